@@ -1,0 +1,54 @@
+"""Success rates and returns, with their uncertainty."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from imitate.core.rollout import Step
+from imitate.core.spec import Array
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One entry for each episode, in the order of their starts. None where the task has none."""
+
+    steps: Array
+    returns: Array | None
+    successes: Array | None
+
+
+def tally(steps: Iterable[Step], episodes: int) -> Tally:
+    """Add up a rollout of that many episodes, keeping none of its observations."""
+    lengths = np.zeros(episodes, np.int64)
+    returns = np.zeros(episodes)
+    successes = np.zeros(episodes, bool)
+    rewarded = judged = False
+    for step in steps:
+        lengths[step.episodes] += 1
+        if step.outcome.rewards is not None:
+            returns[step.episodes] += step.outcome.rewards
+            rewarded = True
+        if step.outcome.success is not None:
+            successes[step.episodes] = step.outcome.success
+            judged = True
+    return Tally(lengths, returns if rewarded else None, successes if judged else None)
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """The score interval of Wilson (1927), which stays honest at 0% and 100%."""
+    z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+    centre = (successes + z**2 / 2) / (trials + z**2)
+    half = z / (trials + z**2) * math.sqrt(successes * (trials - successes) / trials + z**2 / 4)
+    return (0.0 if successes == 0 else centre - half, 1.0 if successes == trials else centre + half)
+
+
+def paired_p_value(first: Array, second: Array) -> float:
+    """McNemar's exact test: the chance of so uneven a result between equally good actors."""
+    wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
+    tail = sum(math.comb(wins + losses, k) for k in range(min(wins, losses) + 1))
+    return min(1.0, 2 * tail / 2 ** (wins + losses))

@@ -1,0 +1,38 @@
+"""What the operating system gives this process: cores and requests to stop."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped a command, and `result` describes the work that it saved."""
+
+    def __init__(self, result: object) -> None:
+        super().__init__("interrupted; the work so far is saved")
+        self.result = result
+
+
+def cores() -> int:
+    """The cores that this process may use, which under Slurm are fewer than the machine's."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """Make Ctrl-C and SIGTERM set an event, so that work can stop where it is safe to."""
+    requested = threading.Event()
+    # Python lets only the main thread handle signals.
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    previous = {number: signal.signal(number, lambda *_: requested.set()) for number in numbers}
+    try:
+        yield requested
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)

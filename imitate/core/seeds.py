@@ -1,0 +1,28 @@
+"""Episode seeds, in ranges that keep evaluation apart from everything it judges."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from itertools import count
+
+import numpy as np
+
+from imitate.core.env import Start
+from imitate.core.errors import require_between
+
+# Eight ranges fill 32 bits, which is all that some Gymnasium environments accept.
+RANGE = 2**29
+
+
+class Purpose(IntEnum):
+    """What episodes are for. Each purpose owns a range of seeds, so no two ever share a start."""
+
+    RECORDING = 0
+    EVALUATION = 1
+    TUNING = 2
+
+
+def starts(purpose: Purpose, seed: int) -> Iterator[Start]:
+    """Endless starts, each decided by the purpose, the seed and its own position alone."""
+    require_between("seed", seed, 0, 2**63 - 1)
+    first = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    return (Start(purpose * RANGE + number % RANGE) for number in count(first))

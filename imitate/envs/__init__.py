@@ -1,0 +1,1 @@
+"""Environments: batched MuJoCo tasks and the Gymnasium adapter."""

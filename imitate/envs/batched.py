@@ -1,0 +1,145 @@
+"""MuJoCo tasks as an Env, on `mujoco.batch`. What is particular to a task is in its `Rules`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from imitate.core.env import Outcome, Snapshot, Start
+from imitate.core.errors import InputError, unknown
+from imitate.core.process import cores
+from imitate.core.spec import Array, Arrays, Spec
+from imitate.envs.rendering import Camera, View
+
+PHYSICS_FIELDS = ("time", "qpos", "qvel", "act", "qacc_warmstart", "ctrl", "mocap_pos", "mocap_quat")
+DIVERGENCE_WARNINGS = [
+    int(mujoco.mjtWarning.mjWARN_BADQPOS),
+    int(mujoco.mjtWarning.mjWARN_BADQVEL),
+    int(mujoco.mjtWarning.mjWARN_BADQACC),
+]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Each world's reward for the last step, and whether it is a success as it stands."""
+
+    rewards: Array
+    success: Array
+
+
+class Rules(Protocol):
+    """One task in every world of `batch`."""
+
+    batch: Batch
+    spec: Spec
+    view: View
+    variables: Arrays
+    """Live arrays, one row a world, of all that the task adds to MuJoCo's state: its goal, say, or
+    a model field that differs between worlds."""
+    readings: Arrays
+    """Like `variables`, but written by `read`. They include the observations.
+
+    They are saved too, because MuJoCo's derived fields lag its state by one substep and so cannot
+    be computed from it again.
+    """
+
+    def start(self, world: int, random: np.random.Generator) -> None:
+        """Draw a start into a world that holds the model's defaults."""
+
+    def advance(self, worlds: Array, actions: Array) -> None: ...
+
+    def read(self, worlds: Array) -> None: ...
+
+    def judge(self, worlds: Array) -> Judgement: ...
+
+    def annotate(self, model: mujoco.MjModel, world: int) -> None:
+        """Add to a copy of the world's model what only a viewer needs, such as a goal marker."""
+
+
+def new_batch(model: mujoco.MjModel, size: int) -> Batch:
+    return Batch(model, size, nthread=min(cores(), size))
+
+
+class BatchedEnv:
+    """Keeps time, enforces the action's bounds, and saves and restores states for some `Rules`."""
+
+    def __init__(self, rules: Rules, horizon: int) -> None:
+        self.rules = rules
+        self.spec = rules.spec
+        self.size: int = rules.batch.nsim
+        self._horizon = horizon
+        self._bounds = self.spec.action.bounds()
+        self._steps = np.zeros(self.size)
+        physics = {name: rules.batch.bind(name) for name in PHYSICS_FIELDS}
+        self._state = {name: field for name, field in physics.items() if field.size}
+        self._state |= {"steps": self._steps, **rules.variables, **rules.readings}
+        self._camera: Camera | None = None
+
+    def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
+        self.rules.batch.reset(worlds, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self._steps[worlds] = 0
+        for world, start in zip(worlds, starts, strict=True):
+            self.rules.start(world, np.random.default_rng(start.seed))
+            self._restore(world, start.state)
+        self.rules.batch.forward(worlds)
+        self.rules.read(worlds)
+        for world, start in zip(worlds, starts, strict=True):
+            self._restore(world, start.state)  # Saved readings replace the ones just made.
+        return self._snapshot(worlds)
+
+    def step(self, worlds: Array, actions: Array) -> Outcome:
+        executed = np.clip(actions, *self._bounds).astype(self.spec.action.dtype)
+        self.rules.advance(worlds, executed)
+        self._require_stable(worlds)
+        self.rules.read(worlds)
+        self._steps[worlds] += 1
+        judgement = self.rules.judge(worlds)
+        return Outcome(
+            actions=executed,
+            after=self._snapshot(worlds),
+            rewards=judgement.rewards,
+            terminated=np.zeros(len(worlds), bool),
+            truncated=self._steps[worlds] >= self._horizon,
+            success=judgement.success,
+        )
+
+    def render(self, world: int) -> Array:
+        batch = self.rules.batch
+        self._camera = self._camera or Camera(batch.get_model(world), self.rules.view)
+        batch.get_model(world, self._camera.model)
+        batch.get_data(world, self._camera.data)
+        self.rules.annotate(self._camera.model, world)
+        return self._camera.picture()
+
+    def close(self) -> None:
+        if self._camera:
+            self._camera.close()
+            self._camera = None
+
+    def _snapshot(self, worlds: Array) -> Snapshot:
+        states = {name: field[worlds] for name, field in self._state.items()}
+        observations = {name: states[name].copy() for name in self.spec.observations}
+        return Snapshot(observations, states["time"], states)
+
+    def _restore(self, world: int, state: Arrays | None) -> None:
+        for name, value in (state or {}).items():
+            if name not in self._state:
+                raise unknown("state field", name, self._state, "Was it saved from another task?")
+            if np.shape(value) != (shape := self._state[name].shape[1:]):
+                raise InputError(
+                    f"the saved '{name}' has shape {list(np.shape(value))}, but this task's is "
+                    f"{list(shape)}. Restore a state in the task that it was saved from."
+                )
+            self._state[name][world] = value
+
+    def _require_stable(self, worlds: Array) -> None:
+        # MuJoCo answers divergence by resetting the world, which would pass for a real step.
+        counts = self.rules.batch.warning[worlds, :, 1]
+        if counts[:, DIVERGENCE_WARNINGS].any():
+            raise InputError(
+                "the simulation diverged: a position, velocity or acceleration became huge or "
+                "NaN. Check the state that it started from, and the task's parameters."
+            )

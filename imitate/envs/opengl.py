@@ -1,0 +1,39 @@
+"""Finding an OpenGL back end that works here, with or without a screen."""
+
+import functools
+import os
+import subprocess
+import sys
+
+from imitate.core.errors import UnavailableError
+
+_TRIAL = """
+import mujoco
+with mujoco.Renderer(mujoco.MjModel.from_xml_string("<mujoco/>"), 8, 8) as renderer:
+    renderer.render()
+"""
+
+
+@functools.cache
+def backend() -> str:
+    """The name of the first working back end, or of the one in MUJOCO_GL if that is set."""
+    automatic = ("cgl",) if sys.platform == "darwin" else ("egl", "osmesa", "glfw")
+    chosen = os.environ.get("MUJOCO_GL", "").strip().lower()
+    for name in [chosen] if chosen else automatic:
+        # A broken driver can abort its process, and PyOpenGL binds to one platform for good.
+        trial = subprocess.run(
+            [sys.executable, "-P", "-c", _TRIAL],
+            env=os.environ | {"MUJOCO_GL": name},
+            capture_output=True,
+            check=False,
+        )
+        if trial.returncode == 0:
+            return name if name in ("cgl", "egl", "osmesa") else "glfw"
+    if chosen:
+        raise UnavailableError(
+            f"OpenGL does not work with MUJOCO_GL={chosen}. Unset it to let Imitate choose."
+        )
+    raise UnavailableError(
+        f"no OpenGL back end works here (tried {', '.join(automatic)}). On Debian or Ubuntu: "
+        "sudo apt-get install libegl1 libgl1 libgl1-mesa-dri libglib2.0-0"
+    )

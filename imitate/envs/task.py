@@ -1,0 +1,85 @@
+"""Task: a recipe for an Env, with its success rule and perhaps an expert."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from imitate.core import schema
+from imitate.core.actor import Actor
+from imitate.core.env import Env
+from imitate.core.errors import InputError, require_between
+from imitate.core.plugins import Plugins
+
+RULES: Plugins[Any] = Plugins(
+    "rule",
+    {
+        "fetch": "imitate.envs.tasks.fetch:Fetch",
+        "adroit-door": "imitate.envs.tasks.adroit:Door",
+        "adroit-hammer": "imitate.envs.tasks.adroit:Hammer",
+        "adroit-pen": "imitate.envs.tasks.adroit:Pen",
+        "adroit-relocate": "imitate.envs.tasks.adroit:Relocate",
+    },
+)
+EXPERTS: Plugins[Callable[[Env], Actor]] = Plugins(
+    "expert",
+    {
+        "fetch-reach": "imitate.envs.tasks.fetch_experts:reach",
+        "fetch-push": "imitate.envs.tasks.fetch_experts:push",
+        "fetch-slide": "imitate.envs.tasks.fetch_experts:slide",
+        "fetch-pick-place": "imitate.envs.tasks.fetch_experts:pick_place",
+    },
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    """What to pass as TASK to get this task again."""
+    description: str
+    success: str
+    """The success rule, in words."""
+    make: Callable[[int], Env]
+    """Builds an Env with at most this many worlds."""
+    expert: str | None = None
+    """The name of its scripted demonstrator."""
+
+    def make_expert(self, env: Env) -> Actor:
+        if self.expert is None:
+            raise InputError(
+                f"{self.name} has no scripted expert. Give a policy file in its place, or choose "
+                "a task that `imitate tasks` lists with an expert."
+            )
+        return EXPERTS.load(self.expert)(env)
+
+
+@dataclass(frozen=True)
+class TaskFile:
+    """The keys of a task file."""
+
+    rules: str
+    """The name of the code that runs it."""
+    horizon: int
+    """Steps in an episode."""
+    description: str = ""
+    success: str = ""
+    expert: str | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """The rules' own settings."""
+
+    def __post_init__(self) -> None:
+        require_between("horizon", self.horizon, 1, 1_000_000)
+
+
+def read_task(path: Path, name: str, **parameters: object) -> Task:
+    """The task in a file, with any of its parameters replaced."""
+    file = schema.parse(TaskFile, schema.read_toml(path), path)
+
+    def make(size: int) -> Env:
+        from imitate.envs.batched import BatchedEnv
+
+        rules = RULES.load(file.rules)
+        given = schema.parse(rules.Parameters, file.parameters | parameters, f"{path} [parameters]")
+        return BatchedEnv(rules(given, size), file.horizon)
+
+    return Task(name, file.description, file.success, make, file.expert)

@@ -1,0 +1,1 @@
+"""The rules and scripted experts of the built-in MuJoCo tasks."""

@@ -1,0 +1,1 @@
+"""Policies: normaliser → trunk → head → action chunk, and the file that holds them."""
