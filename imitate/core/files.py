@@ -1,13 +1,27 @@
-"""Writing files so that a crash leaves the old one or the new one, never part of either."""
+"""Checking paths early, and writing so that a crash leaves the old file or the new, whole."""
 
+import difflib
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from imitate.core.errors import InputError
+
+
+def require_exists(path: Path, kind: str, also: Iterable[str] = ()) -> None:
+    """Refuse a path where there is nothing, suggesting the nearest neighbour or name in `also`."""
+    if path.is_file() or path.is_dir():
+        return
+    if path.exists():
+        raise InputError(f"{path} is not an ordinary file, so it cannot be a {kind}.")
+    neighbours = {other.name: str(other) for other in path.parent.glob("[!.]*")}
+    neighbours |= {name: name for name in also}
+    nearest = difflib.get_close_matches(path.name, neighbours, n=1)
+    cure = f"Did you mean {neighbours[nearest[0]]}?" if nearest else "Check the path."
+    raise InputError(f"the {kind} {path} does not exist. {cure}")
 
 
 def require_writable(path: Path, *, overwrite: bool) -> None:

@@ -6,12 +6,13 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a command, and `result` describes the work that it saved."""
 
-    def __init__(self, result: object) -> None:
+    def __init__(self, result: Any) -> None:
         super().__init__("interrupted; the work so far is saved")
         self.result = result
 

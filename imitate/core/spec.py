@@ -97,14 +97,12 @@ def conflicts(needed: Spec, offered: Spec) -> list[str]:
 
     Extra observations are no conflict. Nor are bounds, or the width of a number.
     """
-    found = []
+    found: list[str] = []
     for name, feature in needed.observations.items():
         if name in offered.observations:
             found += _differences(f"observation '{name}'", feature, offered.observations[name])
         else:
-            found.append(
-                f"observation '{name}' is missing from: {', '.join(offered.observations)}"
-            )
+            found.append(f"observation '{name}' is missing from: {', '.join(offered.observations)}")
     found += _differences("the action", needed.action, offered.action)
     offered_groups = {(group.start, group.stop): group for group in offered.groups or ()}
     for group in needed.groups or ():
@@ -121,14 +119,17 @@ def _differences(what: str, needed: Feature, offered: Feature) -> Iterator[str]:
     if needed.shape != offered.shape and not needed.size == offered.size == 1:
         yield f"{what} has shape {list(offered.shape)}, not {list(needed.shape)}"
         return
-    # Only a format with a Spec can tell discrete values from a vector of whole numbers.
-    whole = all(np.dtype(feature.dtype).kind != "f" for feature in (needed, offered))
-    if needed.kind != offered.kind and not whole:
+    if needed.kind != offered.kind and not (_may_be_discrete(needed) or _may_be_discrete(offered)):
         yield f"{what} is {offered.kind}, not {needed.kind}"
     fields = ["names", "units", "quaternions"]
     if needed.kind == offered.kind == "discrete":
         fields += ["low", "high"]
     yield from _known_differences(what, needed, offered, tuple(fields))
+
+
+def _may_be_discrete(feature: Feature) -> bool:
+    """A file with no Spec does not say whether its whole numbers are classes or quantities."""
+    return feature.kind == "vector" and feature.low is None and np.dtype(feature.dtype).kind != "f"
 
 
 def _known_differences(

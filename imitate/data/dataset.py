@@ -1,0 +1,81 @@
+"""Dataset: episodes on disk, whatever their format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from imitate.core.episode import Episode
+from imitate.core.errors import InputError, unknown
+from imitate.core.spec import Feature, Spec
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is known of an episode without reading its arrays."""
+
+    id: str
+    steps: int
+    success: bool | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """It holds no open file, so it needs no closing and can cross into other processes."""
+
+    path: Path
+    format: str
+    spec: Spec
+    task: str | None
+    entries: list[Entry]
+    masks: dict[str, list[str]]
+    """Named lists of episode ids."""
+    load: Callable[[str], Episode]
+    """The format's own reader, by id. Use `read`, which checks what it returns."""
+
+    def ids(self, mask: str | None = None) -> list[str]:
+        """The ids of all episodes, or of those in a mask, in the order they were recorded."""
+        everything = [entry.id for entry in self.entries]
+        if mask is None:
+            return everything
+        if mask not in self.masks:
+            raise InputError(f"{self.path}: {unknown('mask', mask, self.masks)}")
+        chosen = set(self.masks[mask])
+        if absent := chosen.difference(everything):
+            raise InputError(
+                f"{self.path}: the mask '{mask}' lists the episode {min(absent)}, which is not in "
+                "the dataset. Correct the mask, or restore the episode."
+            )
+        return [episode_id for episode_id in everything if episode_id in chosen]
+
+    def read(self, episode_id: str) -> Episode:
+        episode = self.load(episode_id)
+        if fault := _shape_fault(episode, self.spec):
+            raise InputError(
+                f"{self.path}: in episode {episode_id}, {fault}. Repair or remove that episode, or "
+                "leave it out with --mask."
+            )
+        return episode
+
+
+def _shape_fault(episode: Episode, spec: Spec) -> str | None:
+    steps = len(episode)
+
+    def fault(name: str, shape: tuple[int, ...], feature: Feature, extra_rows: int) -> str | None:
+        if shape[1:] != feature.shape:
+            return (
+                f"each step of '{name}' has shape {list(shape[1:])}, but in the first episode it "
+                f"has {list(feature.shape)}"
+            )
+        if not steps <= shape[0] <= steps + extra_rows:
+            return f"'{name}' has {shape[0]} rows for {steps} actions"
+        return None
+
+    for name, feature in spec.observations.items():
+        if name not in episode.observations:
+            return f"'{name}' is missing, though the first episode has it"
+        if found := fault(name, episode.observations[name].shape, feature, extra_rows=1):
+            return found
+    if episode.rewards is not None and len(episode.rewards) != steps:
+        return f"there are {len(episode.rewards)} rewards for {steps} actions"
+    return fault("actions", episode.actions.shape, spec.action, extra_rows=0)
