@@ -1,0 +1,132 @@
+"""Chooses every setting that the user left open, from the data alone."""
+
+import itertools
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from imitate.core.errors import InputError
+from imitate.core.spec import Array, Spec
+from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.settings import TrainSettings
+from imitate.policy.architecture import Architecture
+
+Value = TypeVar("Value")
+MOST_CLASSES = 1024
+MOST_DIFFERENCES = 6
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to optimise. The fields are documented in `TrainSettings`."""
+
+    updates: int | None
+    minutes: float | None
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    sparsity: float
+    held_out: float
+    seed: int
+
+
+def resolve(
+    given: TrainSettings, data: Demonstrations
+) -> tuple[TrainSettings, Architecture, Recipe]:
+    """Settings that would repeat this run whatever the defaults become, and what they stand for."""
+    architecture = _architecture(given, data)
+    recipe = _recipe(given, data, architecture)
+    obs = ",".join(chosen.text(data.spec) for chosen in data.inputs)
+    values: dict[str, Any] = vars(given) | vars(architecture) | vars(recipe) | {"obs": obs}
+    settings = TrainSettings(**{field.name: values[field.name] for field in fields(TrainSettings)})
+    return settings, architecture, recipe
+
+
+def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
+    classes = _classes(data)
+    is_discrete = all(classes)
+    chunk = _or(given.chunk, max(_chunk(data, is_discrete), given.execute or 1))
+    return Architecture(
+        inputs=data.inputs,
+        differences=_differences(data),
+        history=_or(given.history, 1),
+        chunk=chunk,
+        execute=_or(given.execute, max(1, chunk // 2)),
+        width=_or(given.width, 128 if len(data.actions) <= 20_000 else 256),
+        depth=_or(given.depth, 3),
+        head=_or(given.head, "softmax" if is_discrete else "mixture").lower(),
+        components=_or(given.components, 4),
+        classes=classes,
+    )
+
+
+def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architecture) -> Recipe:
+    # More data earns more updates, but fewer passes over it.
+    updates = max(2000, 100 * round(0.4 * math.sqrt(len(data.actions))))
+    return Recipe(
+        updates=given.updates if given.minutes else _or(given.updates, updates),
+        minutes=given.minutes,
+        batch_size=_or(given.batch_size, 256),
+        learning_rate=_or(given.learning_rate, 0.768 / max(architecture.width, 128)),
+        weight_decay=_or(given.weight_decay, 0.1),
+        sparsity=_or(given.sparsity, 0.3),
+        held_out=_or(given.held_out, 0.05 if len(data.lengths) >= 5 else 0.0),
+        seed=_or(given.seed, 0),
+    )
+
+
+def policy_spec(data: Demonstrations, architecture: Architecture) -> Spec:
+    """The data's Spec. Classes that a file stored as 0.0, 1.0, … are given back as integers."""
+    action = data.spec.action
+    if action.low is None and all(architecture.classes) and (data.actions % 1 == 0).all():
+        return replace(data.spec, action=replace(action, dtype="int64"))
+    return data.spec
+
+
+def _or(given: Value | None, default: Value) -> Value:
+    return default if given is None else given
+
+
+def _classes(data: Demonstrations) -> tuple[tuple[float, ...], ...]:
+    """A component is a class if the Spec says so, or if it takes only a few values many times."""
+    action = data.spec.action
+    # One unlabelled column of whole numbers is how files store a choice among actions.
+    is_choice = action.size == 1 and action.low is None and (data.actions % 1 == 0).all()
+
+    def values(column: Array) -> tuple[float, ...]:
+        seen = np.unique(column)
+        if action.kind == "discrete" and len(seen) > MOST_CLASSES:
+            raise InputError(f"the action has over {MOST_CLASSES} classes. Record it as a vector.")
+        is_few = len(seen) <= (32 if is_choice else 3) and len(column) >= 2 * len(seen)
+        return tuple(seen.tolist()) if action.kind == "discrete" or is_few else ()
+
+    return tuple(values(column) for column in data.actions.T)
+
+
+def _chunk(data: Demonstrations, is_discrete: bool) -> int:
+    """Chunks carry a policy through pauses, but a jumpy demonstrator is reacting at every step."""
+    if is_discrete:
+        return 1
+    varying = data.actions.var(axis=0) > 0
+    following = data.actions[data.windows(range(1, 2))[:, 0]]
+    change = (following - data.actions).var(axis=0)[varying] / data.actions.var(axis=0)[varying]
+    return 8 if varying.any() and np.median(change) < 1 else 1
+
+
+def _differences(data: Demonstrations) -> tuple[tuple[int, int], ...]:
+    """Pairs of observations that look like points in one space, as a goal and an object do."""
+
+    def comparable(pair: tuple[int, int]) -> bool:
+        chosen = [data.inputs[position] for position in pair]
+        features = [data.spec.observations[i.name] for i in chosen]
+        first, second = (data.observations[i.name][:, i.columns] for i in chosen)
+        if first.shape != second.shape or any(feature.kind != "vector" for feature in features):
+            return False
+        spreads = np.linalg.norm(first.std(axis=0)), np.linalg.norm(second.std(axis=0))
+        apart = np.linalg.norm(first.mean(axis=0) - second.mean(axis=0))
+        return bool(apart < sum(spreads) and max(spreads) < 5 * min(spreads))
+
+    pairs = filter(comparable, itertools.combinations(range(len(data.inputs)), 2))
+    return tuple(itertools.islice(pairs, MOST_DIFFERENCES))

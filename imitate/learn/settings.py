@@ -1,0 +1,66 @@
+"""What a user can set about behaviour cloning."""
+
+from dataclasses import dataclass
+
+from imitate.core.errors import require_between
+from imitate.policy.architecture import LIMITS
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """Whatever is left as None is chosen from the data."""
+
+    obs: str | None = None
+    """The observations to use, with commas between them and column slices if you like, as in
+    goal,state[0:2]. By default all of them."""
+    mask: str | None = None
+    """Train only on the episodes in this mask."""
+    head: str | None = None
+    """softmax, gaussian, laplace or mixture. By default softmax if the whole action is discrete,
+    and otherwise mixture."""
+    components: int | None = None
+    """Components in the mixture head."""
+    history: int | None = None
+    """Observations that the policy sees at once."""
+    chunk: int | None = None
+    """Actions that it predicts at once."""
+    execute: int | None = None
+    """Actions that it takes from each chunk before it looks again."""
+    width: int | None = None
+    """Units in each hidden layer."""
+    depth: int | None = None
+    """Hidden layers."""
+    updates: int | None = None
+    """Gradient steps."""
+    minutes: float | None = None
+    """Train for this long instead, or for at most this long if --updates is given too."""
+    batch_size: int | None = None
+    """Steps of demonstration in each update."""
+    learning_rate: float | None = None
+    """AdamW's rate at its peak."""
+    weight_decay: float | None = None
+    """AdamW's decay of the weight matrices."""
+    sparsity: float | None = None
+    """How hard training pushes the policy to ignore inputs that it can do without. At 0 it keeps
+    every one, even those that echo the last action."""
+    held_out: float | None = None
+    """The fraction of episodes that is not trained on, to measure the loss on."""
+    seed: int | None = None
+    """Decides the first weights, the batches and the held-out episodes. By default 0."""
+    device: str | None = None
+    """cpu, cuda, cuda:N or mps. By default the first of CUDA, MPS and the CPU that exists."""
+
+    def __post_init__(self) -> None:
+        ranges: dict[str, tuple[float, float]] = {
+            **{name: (1, limit) for name, limit in LIMITS.items()},
+            "updates": (1, 10**9),
+            "minutes": (0.001, 10**5),
+            "batch_size": (1, 2**16),
+            "learning_rate": (1e-9, 10),
+            "weight_decay": (0, 10),
+            "sparsity": (0, 100),
+            "held_out": (0, 0.9),
+            "seed": (0, 2**63 - 1),
+        }
+        for name, (low, high) in ranges.items():
+            require_between(name, getattr(self, name), low, high)

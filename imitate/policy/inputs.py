@@ -1,0 +1,58 @@
+"""Which observations, and which of their columns, a policy reads."""
+
+import re
+from dataclasses import dataclass
+
+from imitate.core.errors import InputError, unknown
+from imitate.core.spec import Spec
+
+_COLUMNS = re.compile(r"(.+?)\s*\[\s*(-?\d+)?\s*(:)?\s*(-?\d+)?\s*\]")
+
+
+@dataclass(frozen=True)
+class Input:
+    """The components `start:stop` of an observation, flattened."""
+
+    name: str
+    start: int
+    stop: int
+
+    @property
+    def columns(self) -> slice:
+        return slice(self.start, self.stop)
+
+    def component_names(self) -> list[str]:
+        return [f"{self.name}[{column}]" for column in range(self.start, self.stop)]
+
+    def text(self, spec: Spec) -> str:
+        whole = self.stop - self.start == spec.observations[self.name].size
+        return self.name if whole else f"{self.name}[{self.start}:{self.stop}]"
+
+
+def choose_inputs(spec: Spec, text: str | None) -> tuple[Input, ...]:
+    """The inputs that `--obs` names, such as "goal,state[0:2]"; without it, all of them."""
+    if text is None:
+        inputs = [Input(name, 0, feature.size) for name, feature in spec.observations.items()]
+    else:
+        inputs = [_parse(spec, item.strip()) for item in text.split(",") if item.strip()]
+    if not inputs:
+        raise InputError(f"--obs names nothing. Choose from: {', '.join(spec.observations)}.")
+    if images := [i.name for i in inputs if spec.observations[i.name].kind == "image"]:
+        others = [name for name, feature in spec.observations.items() if feature.kind != "image"]
+        cure = f"Train on the rest with --obs {','.join(others)}" if others else "Record vectors."
+        raise InputError(f"'{images[0]}' is an image, and policies cannot read images. {cure}")
+    return tuple(chosen for chosen in dict.fromkeys(inputs) if chosen.stop > chosen.start)
+
+
+def _parse(spec: Spec, item: str) -> Input:
+    match = None if item in spec.observations else _COLUMNS.fullmatch(item)
+    name, start, colon, stop = match.groups() if match else (item, None, ":", None)
+    if name not in spec.observations:
+        raise unknown("observation", name, spec.observations)
+    size = spec.observations[name].size
+    first, last = int(start or 0), size if stop is None else int(stop)
+    first, last = (index + size if index < 0 else index for index in (first, last))
+    last = last if colon else first + 1
+    if not 0 <= first < last <= size or not (colon or (start and not stop)):
+        raise InputError(f"'{item}' is not a range within {name}[0:{size}]. Correct --obs.")
+    return Input(name, first, last)

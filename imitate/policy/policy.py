@@ -1,0 +1,60 @@
+"""Policy: what `imitate.load_policy` returns, whatever its kind."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from imitate.core.actor import Actor
+from imitate.core.errors import InputError
+from imitate.core.nesting import leaves
+from imitate.core.spec import SINGLE_OBSERVATION, Array, Feature
+from imitate.policy.file import Header
+
+ONLY_WORLD = np.array([0])
+
+
+class ActorMaker(Protocol):
+    def __call__(self, size: int, *, sample: bool, batched: bool) -> Actor:
+        """An actor for `size` worlds. If `batched`, its actions must not depend on `size`."""
+
+
+class Policy:
+    """Acts in one world through `reset` and `act`, and in many through `actor`."""
+
+    def __init__(self, header: Header, make_actor: ActorMaker) -> None:
+        self.spec = header.spec
+        self.origin = header.origin
+        self._make_actor = make_actor
+        self.reset()
+
+    def reset(self, seed: int | None = None) -> None:
+        """Begin an episode. With a seed, actions are sampled; without, they are the likeliest."""
+        self._single = self._make_actor(1, sample=seed is not None, batched=False)
+        self._single.reset(ONLY_WORLD, [seed or 0])
+
+    def act(self, observation: Any) -> Any:
+        """The action for an observation as Gymnasium gives it, with no batch axis."""
+        given = leaves(observation)
+        if list(given) == [SINGLE_OBSERVATION] and len(self.spec.observations) == 1:
+            given = dict.fromkeys(self.spec.observations, given[SINGLE_OBSERVATION])
+        batch = {name: _checked(name, f, given) for name, f in self.spec.observations.items()}
+        return self._single.decide(ONLY_WORLD, batch).actions[0]
+
+    def actor(self, size: int, *, sample: bool = False) -> Actor:
+        """An actor for `rollout`, with a memory of its own."""
+        return self._make_actor(size, sample=sample, batched=True)
+
+
+def _checked(name: str, feature: Feature, given: dict[str, Any]) -> Array:
+    if name not in given:
+        raise InputError(
+            f"the policy needs the observation '{name}', but was given: {', '.join(given)}. Pass a "
+            "dict with every name in policy.spec.observations."
+        )
+    value = np.asarray(given[name])
+    if value.shape != feature.shape and not value.size == feature.size == 1:
+        raise InputError(
+            f"the observation '{name}' has shape {list(value.shape)}, but the policy needs "
+            f"{list(feature.shape)}. Pass one observation, with no batch axis."
+        )
+    return value.reshape(1, *feature.shape)
