@@ -1,0 +1,43 @@
+"""Robot imitation learning. Each command of the `imitate` program is one function here.
+
+Bad input raises `InputError`. Ctrl-C raises `Interrupted`, once the work so far is saved.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from imitate.commands.data_info import data_info as data_info
+    from imitate.commands.evaluate import evaluate as evaluate
+    from imitate.commands.load_policy import load_policy as load_policy
+    from imitate.commands.quickstart import quickstart as quickstart
+    from imitate.commands.record import record as record
+    from imitate.commands.tasks import tasks as tasks
+    from imitate.commands.train import train as train
+    from imitate.core.errors import InputError as InputError
+    from imitate.core.process import Interrupted as Interrupted
+    from imitate.data.opening import open_dataset as open_dataset
+
+_HOMES = {
+    "InputError": "core.errors",
+    "Interrupted": "core.process",
+    "data_info": "commands.data_info",
+    "evaluate": "commands.evaluate",
+    "load_policy": "commands.load_policy",
+    "open_dataset": "data.opening",
+    "quickstart": "commands.quickstart",
+    "record": "commands.record",
+    "tasks": "commands.tasks",
+    "train": "commands.train",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'imitate' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"imitate.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,55 @@
+"""The `imitate` program: parse, call, print."""
+
+import contextlib
+import dataclasses
+import json
+import logging
+import signal
+import sys
+from collections.abc import Sequence
+
+from cyclopts import CycloptsError
+
+from imitate.cli.parser import parse
+from imitate.cli.reports import report
+from imitate.core.errors import InputError
+from imitate.core.process import Interrupted
+from imitate.core.progress import log
+
+DONE, BAD_INPUT, INTERRUPTED = 0, 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        return _run(sys.argv[1:] if arguments is None else arguments)
+    except (InputError, CycloptsError) as error:
+        print(f"error: {_printable(str(error))}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return INTERRUPTED
+
+
+def _run(arguments: Sequence[str]) -> int:
+    request = parse(arguments)
+    if request is None:
+        return DONE
+    try:
+        # Standard output is for the result alone, whatever a library or a plugin prints.
+        with contextlib.redirect_stdout(sys.stderr):
+            result, status = request.call(), DONE
+    except Interrupted as interruption:
+        print(interruption, file=sys.stderr)
+        result, status = interruption.result, INTERRUPTED
+    print(json.dumps(dataclasses.asdict(result)) if request.json else _printable(report(result)))
+    return status
+
+
+def _printable(text: str) -> str:
+    """Names from a file must not be able to drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

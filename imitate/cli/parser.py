@@ -1,0 +1,66 @@
+"""From the command line to a call. Options and help come from the functions' own signatures."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+import imitate
+from imitate.learn.settings import TrainSettings
+
+
+@dataclass(frozen=True)
+class Request:
+    call: Callable[[], Any]
+    json: bool
+
+
+def parse(arguments: Sequence[str]) -> Request | None:
+    """None once help or the version has been shown."""
+    app = App(
+        name="imitate",
+        help="Teach a robot by showing it. To see it all work, run `imitate quickstart`.",
+        version=lambda: version("imitate-robot"),
+        default_parameter=Parameter(negative=()),
+        print_error=False,
+        exit_on_error=False,
+        result_action="return_value",
+    )
+    data = App(name="data", help="Look at datasets.", sort_key=3)
+    app.command(_command(imitate.quickstart), sort_key=0)
+    app.command(_command(imitate.tasks), sort_key=1)
+    app.command(_command(imitate.record), sort_key=2)
+    app.command(data)
+    data.command(_command(imitate.data_info), name="info")
+    app.command(_command(imitate.train, TrainSettings), sort_key=4)
+    app.command(_command(imitate.evaluate), name="eval", sort_key=5)
+    return app(list(arguments))
+
+
+def _command(function: Callable[..., Any], settings: type | None = None) -> Callable[..., Request]:
+    """`function` with `--json` added, and the fields of `settings` in place of its `**settings`."""
+
+    @functools.wraps(function)
+    def request(*args: Any, json: bool = False, settings: Any = None, **options: Any) -> Request:
+        given = asdict(settings) if settings else {}
+        return Request(functools.partial(function, *args, **options, **given), json)
+
+    def option(name: str, hint: Any, default: object) -> inspect.Parameter:
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=hint
+        )
+
+    signature = inspect.signature(function)
+    parameters = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    as_json = Parameter(help="Print the result as one JSON object.")
+    parameters.append(option("json", Annotated[bool, as_json], False))
+    if settings:
+        flattened = Parameter(name="*", group="Settings, chosen from the data unless given")
+        parameters.append(option("settings", Annotated[settings | None, flattened], None))
+    request.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    request.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return request

@@ -1,0 +1,114 @@
+"""`imitate eval`"""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from imitate.core import seeds
+from imitate.core.errors import InputError, require_between
+from imitate.core.evaluation import Tally, paired_p_value, tally, wilson_interval
+from imitate.core.files import require_writable
+from imitate.core.progress import progress_bar
+from imitate.core.rollout import Step, rollout
+
+
+@dataclass(frozen=True)
+class Performance:
+    """How one policy did. None stands for what the task does not measure."""
+
+    policy: str
+    episodes: int
+    success_rate: float | None
+    interval: tuple[float, float] | None
+    """Wilson's 95% interval for the success rate."""
+    mean_return: float | None
+    steps: int
+    seconds: float
+    """Spent running the episodes."""
+    p_value: float | None
+    """For each policy after the first: the chance of so large a difference from the first one's
+    successes, were they equally good."""
+
+
+@dataclass(frozen=True)
+class Evaluation(Performance):
+    """The first policy's performance, and in `results` that of each."""
+
+    task: str
+    results: list[Performance]
+    video: str | None
+
+
+def evaluate(
+    *policies: str | Path,
+    task: str | None = None,
+    episodes: int = 100,
+    seed: int = 0,
+    video: str | Path | None = None,
+    sample: bool = False,
+    worlds: int = 128,
+    overwrite: bool = False,
+) -> Evaluation:
+    """Measure how often policies succeed, all on the same starts.
+
+    Args:
+        policies: Policy files, or expert.
+        task: A name from `imitate tasks`, gym:ID, or a task file. By default, the task that the
+            policy's dataset named.
+        episodes: How many to run for each policy.
+        seed: Decides the starts, none of which `imitate record` ever uses.
+        video: Save the first three episodes of each policy as this .webm or .mp4 file.
+        sample: Draw actions from the policy's distribution instead of taking the likeliest.
+        worlds: How many episodes run at once. It changes the speed, never the result.
+        overwrite: Replace the video if it exists.
+    """
+    from imitate.commands.film import film, require_filmable
+    from imitate.commands.player import common_task, find_player
+    from imitate.envs.catalogue import find_task
+
+    if not policies:
+        raise InputError("there is nothing to evaluate. Give a policy file, or expert.")
+    require_between("episodes", episodes, 1, 1_000_000)
+    require_between("worlds", worlds, 1, 16_384)
+    starts = list(islice(seeds.starts(seeds.Purpose.EVALUATION, seed), episodes))
+    players = [find_player(policy) for policy in policies]
+    found = find_task(task) if task else common_task(players)
+
+    results, tallies = [], []
+    with closing(found.make(min(worlds, episodes))) as env:
+        actors = [player.actor(found, env, sample=sample) for player in players]
+        if video:
+            require_filmable(Path(video), env)
+            require_writable(Path(video), overwrite=overwrite)
+        for player, actor in zip(players, actors, strict=True):
+            began = time.perf_counter()
+            tallies.append(tally(_with_progress(rollout(env, actor, starts), episodes), episodes))
+            results.append(_performance(player.name, tallies, time.perf_counter() - began))
+    if video:
+        film(Path(video), found, players, starts, sample=sample)
+    saved = str(video) if video else None
+    return Evaluation(**vars(results[0]), task=found.name, results=results, video=saved)
+
+
+def _with_progress(steps: Iterable[Step], episodes: int) -> Iterator[Step]:
+    with progress_bar("evaluating", episodes, "episodes") as bar:
+        for step in steps:
+            bar.update(int(step.ended.sum()))
+            yield step
+
+
+def _performance(name: str, tallies: list[Tally], seconds: float) -> Performance:
+    """That of the latest tally, compared with the first."""
+    first, own = tallies[0], tallies[-1]
+    episodes, rate, interval, p_value = len(own.steps), None, None, None
+    if own.successes is not None:
+        rate = float(own.successes.mean())
+        interval = wilson_interval(int(own.successes.sum()), episodes)
+        if own is not first and first.successes is not None:
+            p_value = paired_p_value(first.successes, own.successes)
+    mean_return = None if own.returns is None else float(own.returns.mean())
+    steps = int(own.steps.sum())
+    return Performance(name, episodes, rate, interval, mean_return, steps, seconds, p_value)

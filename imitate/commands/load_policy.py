@@ -1,0 +1,32 @@
+"""`imitate.load_policy`"""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from imitate.core.errors import InputError
+from imitate.core.files import require_exists
+from imitate.core.plugins import Plugins
+from imitate.core.spec import Arrays
+from imitate.policy.file import Header, read_policy
+from imitate.policy.policy import ActorMaker, Policy
+
+KINDS: Plugins[Callable[[Header, Arrays], ActorMaker]] = Plugins(
+    "policy_kind", {"network": "imitate.policy.stored:restore"}
+)
+
+
+def load_policy(path: str | Path) -> Policy:
+    """Load a policy file, to run on the CPU.
+
+    Example:
+        policy = imitate.load_policy("policy.safetensors")
+        policy.reset()
+        action = policy.act(observation)
+    """
+    path = Path(path)
+    require_exists(path, "policy")
+    header, tensors = read_policy(path)
+    try:
+        return Policy(header, KINDS.load(header.kind)(header, tensors))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,58 @@
+"""From a POLICY, as the user names it, to an Actor."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from imitate.commands.load_policy import load_policy
+from imitate.core.actor import Actor
+from imitate.core.env import Env
+from imitate.core.errors import InputError
+from imitate.core.files import require_exists
+from imitate.core.spec import conflicts
+from imitate.envs.catalogue import find_named_task
+from imitate.envs.task import Task
+from imitate.policy.policy import Policy
+
+EXPERT = "expert"
+
+
+@dataclass(frozen=True)
+class Player:
+    """Someone to act in a task: a policy, or with none, the task's scripted expert."""
+
+    name: str
+    policy: Policy | None
+
+    def actor(self, task: Task, env: Env, *, sample: bool = False) -> Actor:
+        if self.policy is None:
+            return task.make_expert(env)
+        if found := conflicts(self.policy.spec, env.spec):
+            trained_on = self.policy.origin.task or "the task that its demonstrations came from"
+            raise InputError(
+                f"{self.name} does not fit {task.name}, where {'; '.join(found[:3])}. Run it on "
+                f"{trained_on}, or train a policy on demonstrations of {task.name}."
+            )
+        return self.policy.actor(env.size, sample=sample)
+
+
+def find_player(name: str | Path) -> Player:
+    if name == EXPERT:
+        return Player(EXPERT, None)
+    require_exists(Path(name), "policy", also=[EXPERT])
+    return Player(str(name), load_policy(name))
+
+
+def common_task(players: list[Player]) -> Task:
+    """The one task that the players' datasets named."""
+    tasks = [
+        find_named_task(player.policy.origin.task, Path(player.name))
+        for player in players
+        if player.policy and player.policy.origin.task
+    ]
+    if not tasks:
+        raise InputError(
+            f"{players[0].name} names no task. Add --task TASK; `imitate tasks` lists them."
+        )
+    if len(names := sorted({task.name for task in tasks})) > 1:
+        raise InputError(f"the policies name {' and '.join(names)}. Choose one with --task.")
+    return tasks[0]
