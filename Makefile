@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint install system-packages
+.PHONY: demo test lint benchmark install system-packages
 
 demo: install system-packages
 	$(BIN)/imitate quickstart
@@ -15,6 +15,9 @@ lint: .venv/dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+benchmark: .venv/dev-installed .venv-peers/installed system-packages
+	$(BIN)/python tools/benchmark.py $(PARTS)
 
 install: .venv/installed
 
@@ -29,4 +32,10 @@ system-packages:
 
 .venv/dev-installed: .venv/installed
 	$(INSTALL) -e '.[dev]'
+	@touch $@
+
+.venv-peers/installed: tools/peers/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r $<
+	.venv-peers/bin/pip install --quiet --no-deps robomimic==0.3.0
 	@touch $@

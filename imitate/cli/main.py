@@ -24,10 +24,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    log.addFilter(_make_printable)
     log.propagate = False
     try:
         return _run(sys.argv[1:] if arguments is None else arguments)
-    except (InputError, CycloptsError) as error:
+    except (InputError, CycloptsError, OSError) as error:
         print(f"error: {_printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
@@ -48,6 +49,11 @@ def _run(arguments: Sequence[str]) -> int:
         result, status = interruption.result, INTERRUPTED
     print(json.dumps(dataclasses.asdict(result)) if request.json else _printable(report(result)))
     return status
+
+
+def _make_printable(record: logging.LogRecord) -> bool:
+    record.msg, record.args = _printable(record.getMessage()), ()
+    return True
 
 
 def _printable(text: str) -> str:

@@ -55,9 +55,9 @@ def train(
     if not paths:
         raise InputError("there is nothing to train on. Give a dataset: imitate train DATASET …")
     opened = [open_dataset(path) for path in paths]
+    require_writable(out, overwrite=overwrite)
     if out.exists() and any(out.samefile(path) for path in paths):
         raise InputError(f"{out} is the dataset itself. Choose another name for --out.")
-    require_writable(out, overwrite=overwrite)
     configs.require_replaceable(configs.config_path(out), overwrite=overwrite)
     data = read_demonstrations(opened, given.mask, given.obs)
 

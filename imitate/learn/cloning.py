@@ -11,6 +11,7 @@ from torch import Tensor
 from imitate.core.errors import InputError
 from imitate.core.process import cores
 from imitate.learn import relevance
+from imitate.learn.adamw import AdamW
 from imitate.learn.defaults import Recipe, policy_spec
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.devices import choose_device
@@ -87,25 +88,17 @@ class Cloning:
 
     def run(self) -> Iterator[float]:
         """Make the recipe's updates, yielding the fraction that is done after each."""
-        recipe, parameters = self._recipe, list(self.network.parameters())
-        groups = [
-            {"params": [p for p in parameters if p.ndim == 2], "weight_decay": recipe.weight_decay},
-            {"params": [p for p in parameters if p.ndim != 2], "weight_decay": 0},
-        ]
-        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+        recipe = self._recipe
+        optimiser = AdamW(self.network.parameters(), recipe.weight_decay)
         input_weights = self.network.input_weights().detach()
         rows, began, done = self._training_rows, time.perf_counter(), 0.0
         with torch_threads(min(THREADS, cores())):
             while done < 1:
                 rate = recipe.learning_rate * min(done / WARM_UP + 0.01, (1 - done) / (1 - WARM_UP))
-                for group in optimiser.param_groups:
-                    group["lr"] = rate
                 picks = torch.randint(
                     len(rows), (recipe.batch_size,), generator=self._random, device=rows.device
                 )
-                optimiser.zero_grad()
-                self._loss(rows[picks]).backward()
-                optimiser.step()
+                optimiser.descend(self._loss(rows[picks]), rate)
                 relevance.shrink(input_weights, rate * self._pull)
                 self.updates += 1
                 done = self._fraction_done(time.perf_counter() - began)

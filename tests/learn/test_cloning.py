@@ -1,0 +1,154 @@
+"""Real learning on tiny problems."""
+
+import numpy as np
+import pytest
+import torch
+
+import imitate
+from imitate.learn.adamw import AdamW
+from tests.demos import demos_of, steer, write_demos
+
+PROBES = np.random.default_rng(5).uniform(-0.8, 0.8, (50, 2))
+
+
+@pytest.fixture
+def learn(tmp_path):
+    def run(demos, **settings):
+        out = tmp_path / "p.safetensors"
+        result = imitate.train(demos, out=out, overwrite=True, **{"updates": 300} | settings)
+        return imitate.load_policy(out), result
+
+    return run
+
+
+def answers(policy, states):
+    return np.array([(policy.reset(), policy.act(state))[1] for state in states])
+
+
+@pytest.mark.parametrize("head", ["gaussian", "laplace", "mixture"])
+def test_each_head_learns_a_linear_controller(learn, tmp_path, head):
+    policy, _ = learn(demos_of(tmp_path / "d.hdf5", steer), head=head)
+    assert np.abs(answers(policy, PROBES) - steer(PROBES, None)).mean() < 0.05
+
+
+def test_discrete_actions_get_a_softmax_and_come_back_as_integers(learn, tmp_path):
+    def quadrant(states, _):
+        return (states[:, 0] > 0) + 2.0 * (states[:, 1] > 0)
+
+    policy, result = learn(demos_of(tmp_path / "d.hdf5", quadrant))
+    chosen = answers(policy, PROBES)
+    assert (result.settings["head"], chosen.dtype.kind) == ("softmax", "i")
+    assert (chosen == quadrant(PROBES, None)).mean() >= 0.95
+
+
+def test_softmax_loss_reaches_the_demonstrators_entropy(learn, tmp_path):
+    def biased_coin(states, random):
+        return (random.random(len(states)) < 0.25).astype(int)
+
+    _, result = learn(demos_of(tmp_path / "d.hdf5", biased_coin, episodes=200), held_out=0.3)
+    entropy = -(0.25 * np.log(0.25) + 0.75 * np.log(0.75))
+    assert result.held_out_loss == pytest.approx(entropy, abs=0.03)
+
+
+def test_a_two_valued_gripper_is_always_one_of_its_values(learn, tmp_path):
+    def grip(states, _):
+        return np.stack([np.where(states[:, 0] > 0, 0.05, -0.005), states[:, 1]], axis=1)
+
+    policy, _ = learn(demos_of(tmp_path / "d.hdf5", grip))
+    actions = answers(policy, PROBES)
+    assert set(actions[:, 0].round(6)) == {0.05, -0.005}
+    assert np.median(np.abs(actions - grip(PROBES, None)).max(axis=1)) < 0.03
+
+
+def test_the_mixture_takes_one_way_round_where_a_gaussian_takes_the_middle(learn, tmp_path):
+    def either_side(states, random):
+        return random.choice([-1, 1], (len(states), 1)) + random.normal(0, 0.05, (len(states), 1))
+
+    demos = demos_of(tmp_path / "d.hdf5", either_side, episodes=100)
+    assert np.abs(answers(learn(demos)[0], PROBES)).min() > 0.8
+    assert np.abs(answers(learn(demos, head="gaussian")[0], PROBES)).mean() < 0.3
+
+
+def test_history_shows_what_one_observation_cannot(learn, tmp_path):
+    def velocity(states, _):
+        return np.diff(states, axis=0, prepend=states[:1])
+
+    policy, _ = learn(demos_of(tmp_path / "d.hdf5", velocity), history=2)
+    policy.reset()
+    played = np.array([policy.act(state) for state in PROBES])
+    assert np.abs(played - velocity(PROBES, None)).mean() < 0.05
+
+
+def test_a_chunk_holds_the_actions_that_follow_in_order(learn, tmp_path):
+    clock = np.linspace(0, 1, 20)[:, None]
+    demos = write_demos(tmp_path / "d.hdf5", [({"clock": clock}, np.sin(4 * clock))] * 6)
+    policy, _ = learn(demos, chunk=5, execute=5, head="laplace")
+    played = [policy.act(clock[5]) for _ in range(5)]
+    np.testing.assert_allclose(played, np.sin(4 * clock[5:10]), atol=0.04)
+
+
+def test_constant_columns_and_odd_scales_do_no_harm(learn, tmp_path):
+    def seen(states):
+        return np.column_stack(
+            [1e4 * states[:, 0], 3 + 1e-3 * states[:, 1], np.full(len(states), 7)]
+        )
+
+    def done(states):
+        return np.column_stack([steer(states, None) * [1e3, 1e-3], np.full(len(states), 0.25)])
+
+    episodes = np.random.default_rng(0).uniform(-1, 1, (20, 30, 2))
+    policy, _ = learn(
+        write_demos(tmp_path / "d.hdf5", [({"s": seen(e)}, done(e)) for e in episodes])
+    )
+    errors = np.abs(answers(policy, seen(PROBES)) - done(PROBES)).mean(axis=0)
+    assert (errors <= [50, 5e-5, 0]).all()
+
+
+def test_held_out_loss_is_of_whole_unseen_episodes(learn, tmp_path):
+    """Each episode is one state with its own random label, so only a leak could predict it."""
+    random = np.random.default_rng(0)
+    episodes = [
+        ({"state": np.tile(random.normal(size=8), (20, 1))}, np.full(20, random.integers(2)))
+        for _ in range(40)
+    ]
+    _, result = learn(write_demos(tmp_path / "d.hdf5", episodes), held_out=0.5, sparsity=0)
+    assert result.loss < 0.05
+    assert result.held_out_loss > np.log(2)
+
+
+def test_a_velocity_that_echoes_the_last_action_is_ignored(learn, tmp_path):
+    random, episodes = np.random.default_rng(0), []
+    for _ in range(40):
+        position, velocity, rows = random.uniform(-1, 1), 0.0, []
+        for _ in range(25):
+            action = -0.2 * position + random.normal(0, 0.03)
+            rows.append((position, velocity, action))
+            position, velocity = position + action, action
+        episodes.append(({"state": np.array(rows)[:, :2]}, np.array(rows)[:, 2:]))
+    demos = write_demos(tmp_path / "d.hdf5", episodes)
+    still, moving = answers(learn(demos, updates=20)[0], [[0.5, 0.0], [0.5, 0.1]])
+    assert still == moving
+    still, moving = answers(learn(demos, updates=20, sparsity=0)[0], [[0.5, 0.0], [0.5, 0.1]])
+    assert still != moving
+
+
+def test_one_step_is_enough_to_train_on(learn, tmp_path):
+    demos = write_demos(tmp_path / "d.hdf5", [({"state": [[1.0, 2.0]]}, [[0.5, -0.5]])])
+    policy, result = learn(demos, updates=5)
+    assert policy.act([1.0, 2.0]).tolist() == [0.5, -0.5]
+    assert result.held_out_loss is None
+
+
+def test_adamw_takes_torchs_own_steps():
+    torch.manual_seed(0)
+    ours, theirs, x = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2), torch.randn(9, 3)
+    theirs.load_state_dict(ours.state_dict())
+    groups = [{"params": [theirs.weight]}, {"params": [theirs.bias], "weight_decay": 0}]
+    reference = torch.optim.AdamW(groups, lr=0.1, betas=(0.9, 0.99), weight_decay=0.3)
+    optimiser = AdamW(ours.parameters(), weight_decay=0.3)
+    for _ in range(5):
+        optimiser.descend(ours(x).square().mean(), rate=0.1)
+        reference.zero_grad()
+        theirs(x).square().mean().backward()
+        reference.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

@@ -1,0 +1,38 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from imitate.core.errors import InputError
+from imitate.core.spec import Feature, Spec
+from imitate.policy.inputs import choose_inputs
+
+VECTOR = Feature("vector", (6,), "float32")
+SPEC = Spec({"state": VECTOR, "goal": VECTOR}, VECTOR)
+bounds = st.none() | st.integers(-6, 6)
+
+
+@given(bounds, bounds)
+def test_slices_mean_what_they_do_in_python(start, stop):
+    text = f" goal , state[{'' if start is None else start} : {'' if stop is None else stop}]"
+    if expected := list(range(6))[start:stop]:
+        chosen = choose_inputs(SPEC, text)
+        assert list(range(6))[chosen[1].columns] == expected
+        assert choose_inputs(SPEC, ",".join(i.text(SPEC) for i in chosen)) == chosen
+    else:
+        with pytest.raises(InputError, match="not a range within"):
+            choose_inputs(SPEC, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("staet", "Did you mean 'state'"), ("state[2:9]", r"within state\[0:6\]"), (",", "nothing")],
+)
+def test_mistakes_are_named(text, message):
+    with pytest.raises(InputError, match=message):
+        choose_inputs(SPEC, text)
+
+
+def test_images_are_refused_with_the_option_that_leaves_them_out():
+    spec = Spec({"state": VECTOR, "front": Feature("image", (8, 8, 3), "uint8")}, VECTOR)
+    with pytest.raises(InputError, match="--obs state"):
+        choose_inputs(spec, None)

@@ -1,0 +1,46 @@
+"""Prints the samples a second that robomimic's own loop trains on, set up to be at its fastest.
+
+Arguments: dataset, width, depth, batch size.
+"""
+
+import contextlib
+import sys
+import time
+
+import torch
+from robomimic.algo import algo_factory
+from robomimic.config import config_factory
+from robomimic.utils import file_utils, obs_utils, train_utils
+
+UPDATES = 300
+
+
+def samples_a_second(dataset: str, width: int, depth: int, batch_size: int) -> float:
+    shapes = file_utils.get_shape_metadata_from_dataset
+    config = config_factory("bc")
+    with config.values_unlocked():
+        config.train.data, config.train.batch_size = dataset, batch_size
+        config.train.hdf5_cache_mode, config.train.hdf5_load_next_obs = "all", False
+        config.train.dataset_keys = ("actions",)
+        config.algo.actor_layer_dims = (width,) * depth
+        config.observation.modalities.obs.low_dim = ["observation", "achieved_goal", "desired_goal"]
+    obs_utils.initialize_obs_utils_with_config(config)
+    found = shapes(dataset, config.all_obs_keys)
+    model = algo_factory("bc", config, found["all_shapes"], found["ac_dim"], torch.device("cpu"))
+    steps, _ = train_utils.load_data_for_training(config, found["all_obs_keys"])
+    loader = torch.utils.data.DataLoader(steps, batch_size, shuffle=True, drop_last=True)
+
+    def timed(threads: int) -> float:
+        torch.set_num_threads(threads)
+        train_utils.run_epoch(model, loader, epoch=1, num_steps=20)
+        began = time.perf_counter()
+        train_utils.run_epoch(model, loader, epoch=2, num_steps=UPDATES)
+        return UPDATES * batch_size / (time.perf_counter() - began)
+
+    return max(timed(threads) for threads in {1, torch.get_num_threads()})
+
+
+if __name__ == "__main__":
+    with contextlib.redirect_stdout(sys.stderr):
+        rate = samples_a_second(sys.argv[1], *map(int, sys.argv[2:]))
+    print(rate)
