@@ -100,7 +100,8 @@ class BatchedEnv:
         return self._snapshot(worlds)
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
-        executed = np.clip(actions, *self._bounds).astype(self.spec.action.dtype)
+        shaped = actions.reshape(len(worlds), *self.spec.action.shape)  # Clipping would broadcast.
+        executed = np.clip(shaped, *self._bounds).astype(self.spec.action.dtype)
         self.rules.advance(worlds, executed)
         self._require_stable(worlds)
         self.rules.read(worlds)
@@ -142,6 +143,8 @@ class BatchedEnv:
                     f"the saved '{name}' has shape {list(np.shape(value))}, but this task's is "
                     f"{list(shape)}. Restore a state in the task that it was saved from."
                 )
+            if not np.isfinite(value).all():
+                raise InputError(f"the saved '{name}' holds NaN or infinity. Use another state.")
             self._state[name][world] = value
 
     def _require_stable(self, worlds: Array) -> None:

@@ -6,6 +6,7 @@ from importlib import resources
 from pathlib import Path
 
 from imitate.core.errors import InputError, unknown
+from imitate.core.files import require_exists
 from imitate.core.plugins import Plugins
 from imitate.envs.task import Task, read_task
 
@@ -20,7 +21,11 @@ UPSTREAM_NAMES = {
     "AdroitHandPen": "adroit-pen",
     "AdroitHandRelocate": "adroit-relocate",
 }
-_UPSTREAM_ID = re.compile(rf"({'|'.join(UPSTREAM_NAMES)})(Dense|Sparse)?(-v\d+)?")
+_UPSTREAM_ID = re.compile(
+    r"((?P<fetch>Fetch(Reach|Push|Slide|PickAndPlace))(?P<dense>Dense)?"
+    r"|(?P<adroit>AdroitHand(Door|Hammer|Pen|Relocate))(?P<sparse>Sparse)?)(-v\d+)?"
+)
+_BARE_ID = re.compile(r"[^:]+-v\d+")
 _INSTALLED: Plugins[Task] = Plugins("task", {})
 
 
@@ -34,28 +39,33 @@ def find_task(name: str) -> Task:
     if name in _built_in():
         return read_task(_built_in()[name], name)
     if name.startswith(GYM_PREFIX):
-        return _gymnasium_task(name)
+        return _gymnasium_task(name.removeprefix(GYM_PREFIX))
     if name.lower().endswith(".toml"):
+        require_exists(Path(name), "task file")
         return read_task(Path(name), str(Path(name).absolute()))
     if name in _INSTALLED.targets():
         return _INSTALLED.load(name)
-    hint = "For a Gymnasium environment, write gym:ID."
+    if _BARE_ID.fullmatch(name):
+        raise InputError(f"unknown task '{name}'. For a Gymnasium environment, write gym:{name}.")
+    hint = "For a Gymnasium environment, write gym:ID. A task file's name ends in .toml."
     raise unknown("task", name, task_names(), hint)
 
 
 def find_named_task(name: str, source: Path) -> Task:
     """The task that a dataset or policy names, which may be a bare Gymnasium ID of any version."""
-    if match := _UPSTREAM_ID.fullmatch(name):
-        return _equivalent(match, name if match[2] else UPSTREAM_NAMES[match[1]])
-    if ":" in name.removeprefix(GYM_PREFIX) and not name.lower().endswith(".toml"):
-        # Gymnasium would import whatever stands before the colon.
+    is_file = name.lower().endswith(".toml") and not name.startswith(GYM_PREFIX)
+    if ":" in name.removeprefix(GYM_PREFIX) and not is_file:
+        # Whatever stands before the colon would be imported.
         raise InputError(
             f"{source} names the task '{name}', which imports a module. If you trust it, pass it "
             "yourself with --task."
         )
     try:
-        is_bare_id = re.fullmatch(r"[^:]+-v\d+", name) and name not in task_names()
-        return find_task(GYM_PREFIX + name if is_bare_id else name)
+        if name in task_names():
+            return find_task(name)
+        if match := _UPSTREAM_ID.fullmatch(name):
+            return _equivalent(match)
+        return find_task(GYM_PREFIX + name if _BARE_ID.fullmatch(name) else name)
     except InputError as error:
         raise InputError(f"{source} names its task, but: {error} Choose one with --task.") from None
 
@@ -66,21 +76,29 @@ def _built_in() -> dict[str, Path]:
     return {path.stem: path for path in map(Path, map(str, files)) if path.suffix == ".toml"}
 
 
-def _gymnasium_task(name: str) -> Task:
-    identifier = name.removeprefix(GYM_PREFIX)
+def _gymnasium_task(identifier: str) -> Task:
     match = _UPSTREAM_ID.fullmatch(identifier)
-    # Our Fetch tasks equal upstream's and are far faster. Our Adroit rewards differ on purpose.
-    if match and identifier.startswith("Fetch"):
-        return _equivalent(match, name)
+    # Ours equal upstream's and are far faster, except that our dense Adroit rewards differ.
+    if match and (match["fetch"] or match["sparse"]):
+        return _equivalent(match)
 
-    from imitate.envs.gym_adapter import GymEnv, require_registered
+    from imitate.envs.gym_adapter import GymEnv
+    from imitate.envs.gym_registry import require_registered
 
     require_registered(identifier)
-    success = "the last step's info says is_success or success, where it has either"
-    return Task(name, "A Gymnasium environment.", success, functools.partial(GymEnv, identifier))
+    return Task(
+        GYM_PREFIX + identifier,
+        "A Gymnasium environment.",
+        "the latest is_success or success in the episode's info, where it has either",
+        functools.partial(GymEnv, identifier),
+    )
 
 
-def _equivalent(upstream_id: re.Match[str], name: str) -> Task:
-    family, reward, _ = upstream_id.groups()
-    parameters = {"reward": reward.lower()} if reward else {}
-    return read_task(_built_in()[UPSTREAM_NAMES[family]], name, **parameters)
+def _equivalent(upstream_id: re.Match[str]) -> Task:
+    """Our task for an upstream ID, named so that every spelling of one task gives one name."""
+    family = upstream_id["fetch"] or upstream_id["adroit"]
+    ours = UPSTREAM_NAMES[family]
+    if reward := upstream_id["dense"] or upstream_id["sparse"]:
+        name = f"{GYM_PREFIX}{family}{reward}-{'v4' if upstream_id['fetch'] else 'v1'}"
+        return read_task(_built_in()[ours], name, reward=reward.lower())
+    return find_task(ours)

@@ -10,28 +10,12 @@ import gymnasium
 import numpy as np
 
 from imitate.core.env import Outcome, Snapshot, Start
-from imitate.core.errors import InputError, UnavailableError, unknown
-from imitate.core.nesting import leaves
+from imitate.core.errors import InputError, UnavailableError
 from imitate.core.spec import Array, Arrays
-from imitate.envs import gym_spaces, opengl, robotics
+from imitate.envs import gym_registry, gym_spaces, opengl
 
 # Copies step one after another, so more than fill a batch for the actor would only cost memory.
 MOST_COPIES = 32
-LONGEST_EPISODE = 30_000
-"""Steps allowed where an environment has no time limit, since an actor may go round for ever."""
-
-
-def require_registered(identifier: str) -> None:
-    def is_registered() -> bool:
-        unversioned = (name.rpartition("-v")[0] for name in gymnasium.registry)
-        return identifier in gymnasium.registry or identifier in unversioned
-
-    if ":" in identifier or is_registered():  # Gymnasium imports the module in module:ID.
-        return
-    robotics.register_environments()
-    if not is_registered():
-        hint = "If another package registers it, write gym:MODULE:ID."
-        raise unknown("Gymnasium environment", identifier, gymnasium.registry, hint)
 
 
 class GymEnv:
@@ -39,45 +23,48 @@ class GymEnv:
 
     def __init__(self, identifier: str, size: int) -> None:
         self.size = min(size, MOST_COPIES)
-        with contextlib.closing(_make(identifier)) as sample:
+        with contextlib.closing(gym_registry.make(identifier)) as sample:
             period = getattr(sample.unwrapped, "dt", None)
             rate = 1 / period if isinstance(period, float) and period > 0 else None
             self.spec = gym_spaces.describe(sample.observation_space, sample.action_space, rate)
             self._draws = "rgb_array" in sample.metadata.get("render_modes", ())
         options = {"render_mode": "rgb_array"} if self._draws else {}
-        self._copies = [_make(identifier, **options) for _ in range(self.size)]
+        self._copies = [gym_registry.make(identifier, **options) for _ in range(self.size)]
         self._bounds = self.spec.action.bounds()
+        self._success = np.zeros(self.size, bool)
+        self._judges = False
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         if any(start.state is not None for start in starts):
             raise InputError("a Gymnasium environment cannot restore a state. Start from a seed.")
+        self._success[worlds] = False
         seen = [
-            self._copy_of(self._copies[world].reset(seed=start.seed)[0])
+            self._copy_of(world, self._copies[world].reset(seed=start.seed)[0])
             for world, start in zip(worlds, starts, strict=True)
         ]
         return self._snapshot(seen)
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
         feature = self.spec.action
-        executed = np.clip(actions.reshape(-1, *feature.shape), *self._bounds).astype(feature.dtype)
-        seen, rewards, terminated, truncated, success = zip(
-            *map(self._step_one, worlds, executed), strict=True
+        bounded = np.clip(actions.reshape(-1, *feature.shape), *self._bounds)
+        executed, seen, rewards, terminated, truncated = zip(
+            *map(self._step_one, worlds, bounded), strict=True
         )
         return Outcome(
-            actions=executed,
+            actions=np.array(executed, feature.dtype).reshape(bounded.shape),
             after=self._snapshot(seen),
             rewards=np.array(rewards, np.float64),
             terminated=np.array(terminated, bool),
             truncated=np.array(truncated, bool),
-            # Some environments report success only when it happens, or only at the end.
-            success=None if all(flag is None for flag in success) else np.array(success, bool),
+            success=self._success[worlds] if self._judges else None,
         )
 
     def render(self, world: int) -> Array:
         if not self._draws:
             raise UnavailableError("this environment cannot draw pictures. Leave out --video.")
         if "gymnasium.envs.mujoco.mujoco_rendering" in sys.modules:
-            os.environ["MUJOCO_GL"] = opengl.backend()  # Gymnasium's own choice needs a screen.
+            # Gymnasium's own first choice needs a screen, and it does not know macOS's CGL.
+            os.environ["MUJOCO_GL"] = opengl.backend().replace("cgl", "glfw")
         try:
             return np.array(self._copies[world].render())
         except gymnasium.error.DependencyNotInstalled as error:
@@ -87,27 +74,28 @@ class GymEnv:
         for copy in self._copies:
             copy.close()
 
-    def _step_one(self, world: int, action: Array) -> tuple[Arrays, float, bool, bool, bool | None]:
+    def _step_one(self, world: int, action: Array) -> tuple[Array, Arrays, float, bool, bool]:
         copy = self._copies[world]
         member = gym_spaces.to_member(copy.action_space, np.asarray(action))
+        parts = gym_spaces.named_parts(copy.action_space, member).values()
+        executed = np.concatenate([np.ravel(part) for part in parts])
         observation, reward, terminated, truncated, info = copy.step(member)
-        flag = info.get("is_success", info.get("success"))
-        success = None if flag is None else bool(flag)
-        return self._copy_of(observation), float(reward), terminated, truncated, success
+        # Some environments report success only when it happens, or only at the end.
+        if (flag := info.get("is_success", info.get("success"))) is not None:
+            self._success[world], self._judges = bool(flag), True
+        return executed, self._copy_of(world, observation), float(reward), terminated, truncated
 
-    def _copy_of(self, observation: Any) -> Arrays:
+    def _copy_of(self, world: int, observation: Any) -> Arrays:
+        values = gym_spaces.named_parts(self._copies[world].observation_space, observation)
         # Some environments return the same arrays every step, with new values in them.
-        values = leaves(observation)
-        return {name: np.array(values[name], f.dtype) for name, f in self.spec.observations.items()}
+        seen = {name: np.array(values[name], f.dtype) for name, f in self.spec.observations.items()}
+        for name, feature in self.spec.observations.items():
+            if seen[name].shape != feature.shape:
+                raise InputError(
+                    f"the environment's observation '{name}' has shape {list(seen[name].shape)}, "
+                    f"but its space says {list(feature.shape)}. Correct its observation_space."
+                )
+        return seen
 
     def _snapshot(self, seen: Sequence[Arrays]) -> Snapshot:
         return Snapshot({name: np.array([one[name] for one in seen]) for name in seen[0]})
-
-
-def _make(identifier: str, **options: Any) -> gymnasium.Env[Any, Any]:
-    try:
-        env = gymnasium.make(identifier, disable_env_checker=True, **options)
-    except (gymnasium.error.Error, ImportError) as error:
-        raise InputError(f"Gymnasium cannot make {identifier}: {error}") from None
-    limited = env.spec is not None and env.spec.max_episode_steps is not None
-    return env if limited else gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)

@@ -44,6 +44,20 @@ def to_member(space: Space[Any], action: Array) -> Any:
     return fill(space)
 
 
+def named_parts(space: Space[Any], member: Any) -> dict[str, Any]:
+    """The arrays in a member of `space`, under the names that `describe` gave them."""
+
+    # The space says what nests: a Tuple's member may be a list, and a Box's a tuple.
+    def nest(part: Space[Any], value: Any) -> Any:
+        if isinstance(part, spaces.Dict):
+            return {key: nest(child, value[key]) for key, child in part.items()}
+        if isinstance(part, spaces.Tuple):
+            return tuple(map(nest, part, value))
+        return np.asarray(value)
+
+    return leaves(nest(space, member))
+
+
 def to_space(feature: Feature) -> Space[Any]:
     low, high = feature.bounds()
     if feature.kind == "discrete" and feature.shape == ():
@@ -53,6 +67,9 @@ def to_space(feature: Feature) -> Space[Any]:
     if feature.kind == "image":
         return spaces.Box(0, 255, feature.shape, np.uint8)
     dtype = np.dtype(feature.dtype).type
+    if np.issubdtype(dtype, np.integer):  # Infinity has no whole value to be cast to.
+        widest = np.iinfo(feature.dtype)
+        low, high = np.clip([low, high], widest.min, np.nextafter(widest.max + 1.0, 0))
     return spaces.Box(low.astype(dtype), high.astype(dtype), dtype=dtype)
 
 

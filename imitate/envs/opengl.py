@@ -4,6 +4,8 @@ import functools
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from imitate.core.errors import UnavailableError
 
@@ -37,3 +39,16 @@ def backend() -> str:
         f"no OpenGL back end works here (tried {', '.join(automatic)}). On Debian or Ubuntu: "
         "sudo apt-get install libegl1 libgl1 libgl1-mesa-dri libglib2.0-0"
     )
+
+
+@contextmanager
+def importing_mujoco() -> Iterator[None]:
+    """MuJoCo will not load, even to simulate, if MUJOCO_GL names no back end of this platform."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "MUJOCO_GL" not in str(error):
+            raise
+        raise UnavailableError(
+            f"MuJoCo does not load: {error}. Unset it to let Imitate choose."
+        ) from None

@@ -1,7 +1,9 @@
 """Off-screen pictures of a MuJoCo scene."""
 
 import importlib
+import weakref
 from dataclasses import dataclass
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -35,6 +37,7 @@ class Camera:
         # Multisampling, shadows and reflections make software rendering several times slower.
         model.vis.quality.offsamples = 0
         self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+        self.close = weakref.finalize(self, _free, self._gl, self._context)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._scene = mujoco.MjvScene(model, maxgeom=1000)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
@@ -56,7 +59,9 @@ class Camera:
         mujoco.mjr_readPixels(pixels, None, frame, self._context)
         return pixels[::-1].copy()
 
-    def close(self) -> None:
-        self._gl.make_current()
-        self._context.free()
-        self._gl.free()
+
+def _free(gl: Any, context: mujoco.MjrContext) -> None:
+    # Left to its destructor, `context` would delete the textures of whichever camera drew last.
+    gl.make_current()
+    context.free()
+    gl.free()

@@ -6,10 +6,14 @@ import importlib.util
 import io
 from pathlib import Path
 
+from imitate.envs import opengl
+
+PACKAGE = "gymnasium_robotics"
+
 
 def asset(name: str) -> Path:
     """A file under its assets folder, found without the cost of importing the package."""
-    package = importlib.util.find_spec("gymnasium_robotics")
+    package = importlib.util.find_spec(PACKAGE)
     assert package is not None and package.origin is not None  # noqa: PT018
     return Path(package.origin).parent / "envs" / "assets" / name
 
@@ -17,7 +21,8 @@ def asset(name: str) -> Path:
 @functools.cache
 def register_environments() -> None:
     """Make its environments known to Gymnasium, and able to run on MuJoCo 4."""
-    with contextlib.redirect_stderr(io.StringIO()):  # It prints a notice on every import.
+    # It prints a notice on every import.
+    with opengl.importing_mujoco(), contextlib.redirect_stderr(io.StringIO()):
         from gymnasium_robotics.utils import mujoco_utils
 
     # Four of this module's assertions compare an enum with a NumPy integer, which has been false

@@ -8,8 +8,9 @@ from typing import Any
 from imitate.core import schema
 from imitate.core.actor import Actor
 from imitate.core.env import Env
-from imitate.core.errors import InputError, require_between
+from imitate.core.errors import InputError, require_between, unknown
 from imitate.core.plugins import Plugins
+from imitate.envs import opengl
 
 RULES: Plugins[Any] = Plugins(
     "rule",
@@ -69,6 +70,9 @@ class TaskFile:
 
     def __post_init__(self) -> None:
         require_between("horizon", self.horizon, 1, 1_000_000)
+        for plugins, name in ((RULES, self.rules), (EXPERTS, self.expert)):
+            if name is not None and name not in plugins.built_in and name not in plugins.targets():
+                raise unknown(plugins.kind, name, plugins.targets())
 
 
 def read_task(path: Path, name: str, **parameters: object) -> Task:
@@ -76,7 +80,8 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
     file = schema.parse(TaskFile, schema.read_toml(path), path)
 
     def make(size: int) -> Env:
-        from imitate.envs.batched import BatchedEnv
+        with opengl.importing_mujoco():
+            from imitate.envs.batched import BatchedEnv
 
         rules = RULES.load(file.rules)
         given = schema.parse(rules.Parameters, file.parameters | parameters, f"{path} [parameters]")

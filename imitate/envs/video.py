@@ -1,7 +1,9 @@
 """Videos of rollouts."""
 
 import itertools
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from imitate.core.spec import Array
 
 # OpenCV's wheel has no H.264. VP9 plays in browsers; MPEG-4 in desktop players.
 CODECS = {".webm": "VP90", ".mp4": "mp4v"}
+STANDARD_ERROR = 2
 
 
 def require_encoder(path: Path) -> None:
@@ -27,7 +30,10 @@ def write_video(path: Path, frames: Iterable[tuple[Array, str]], rate: float) ->
     height, width, _ = first[0].shape
     codec = cv2.VideoWriter.fourcc(*CODECS[path.suffix.lower()])
     with written_aside(path) as aside:
-        writer = cv2.VideoWriter(str(aside), codec, rate, (width, height))
+        aside.touch()  # OpenCV would not say why it cannot.
+        # WebM has no codec tags, so OpenCV prints that ours is unsupported, whatever its log level.
+        with _standard_error_dropped():
+            writer = cv2.VideoWriter(str(aside), cv2.CAP_FFMPEG, codec, rate, (width, height))
         try:
             if not writer.isOpened():
                 raise UnavailableError(f"OpenCV cannot encode {path}. Try the other kind of video.")
@@ -39,6 +45,18 @@ def write_video(path: Path, frames: Iterable[tuple[Array, str]], rate: float) ->
                 writer.write(bgr)
         finally:
             writer.release()
+
+
+@contextmanager
+def _standard_error_dropped() -> Iterator[None]:
+    original = os.dup(STANDARD_ERROR)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), STANDARD_ERROR)
+        yield
+    finally:
+        os.dup2(original, STANDARD_ERROR)
+        os.close(original)
 
 
 def _opencv() -> Any:

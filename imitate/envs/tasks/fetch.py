@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from imitate.core.errors import require_between
+from imitate.core.errors import InputError, require_between
 from imitate.core.spec import ActionGroup, Array, Feature, Spec
 from imitate.envs.batched import Judgement, new_batch
 from imitate.envs.rendering import View
@@ -48,11 +48,16 @@ class FetchParameters:
     """Step upstream's scene bit for bit, rather than our faster equivalent."""
 
     def __post_init__(self) -> None:
-        require_between("object_range", self.object_range, 0.8 * OBJECT_CLEARANCE, 1)
+        # In a smaller square, few draws or none would be clear of the gripper.
+        require_between("object_range", self.object_range, 0.08, 1)
         for name in ("goal_range", "goal_lift", "tolerance"):
             require_between(name, getattr(self, name), 0, 1)
+        for name in ("base_x", "gripper_lift", "goal_offset"):
+            require_between(name, getattr(self, name), -1, 1)
+        for coordinate in self.object_rest or ():
+            require_between("a coordinate of object_rest", coordinate, -5, 5)
         if (self.object_rest is None) != (self.scene == "reach"):
-            raise ValueError("every scene but reach needs object_rest, and reach takes none")
+            raise InputError("every scene but reach needs object_rest, and reach takes none.")
 
 
 class Fetch:

@@ -1,8 +1,13 @@
 """Scripted demonstrators for the Fetch tasks, which act from the current observation alone."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from imitate.core.actor import Reflex
+from imitate.core.env import Env
+from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -10,6 +15,12 @@ FLAT = np.array([1.0, 1.0, 0.0])
 GAIN = 12.0
 """Action for each metre of error. It closes nearly half of the error in a step."""
 OPEN, CLOSED = 1.0, -1.0
+
+# The fingers are square and MuJoCo's friction is weakest along the diagonals, so how to strike the
+# puck depends on the goal's bearing. Fitted to where it stopped on tuning seeds; angles in degrees.
+BEARINGS = (0, 10, 20, 30, 40, 50, 60, 90)
+AIM_OFF = (0, 1, 7, 1.5, -3, 6, 4.5, -1)
+STROKE = (0.1015, 0.1, 0.1035, 0.098, 0.086, 0.0845, 0.092, 0.0985)
 
 
 def _reach(observations: Arrays) -> Array:
@@ -42,17 +53,19 @@ def _push(observations: Arrays) -> Array:
 
 def _slide(observations: Arrays) -> Array:
     state = observations["observation"]
-    to_puck, puck_motion = state[:, 6:9], (state[:, 14:17] + state[:, 20:23]) * FLAT
+    to_puck, puck_speed = state[:, 6:9], _length((state[:, 14:17] + state[:, 20:23]) * FLAT)
     to_goal = (observations["desired_goal"] - observations["achieved_goal"]) * FLAT
-    distance, heading = _length(to_goal), _unit(to_goal)
+    distance, bearing = _length(to_goal), np.degrees(np.arctan2(to_goal[:, 1:2], to_goal[:, :1]))
+    aim = np.radians(bearing + np.sign(bearing) * np.interp(abs(bearing), BEARINGS, AIM_OFF))
+    heading = np.hstack([np.cos(aim), np.sin(aim), np.zeros_like(aim)])
+    # Friction stops the puck after v² / 2μg.
+    stroke = np.interp(abs(bearing), BEARINGS, STROKE) * np.sqrt(distance)
     ahead, aside = _along_and_across(to_puck, heading)
-    # Friction stops the puck after v² / 2μg, here in metres and steps.
-    coast = _length(puck_motion) ** 2 / (2 * 0.1 * 9.81 * 0.04**2)
     behind = (ahead > 0.02) & (_length(aside) < 0.012) & (to_puck[:, 2:] > -0.015)
-    strike = heading * 0.1 * np.sqrt(distance) + aside + to_puck * UP
+    strike = heading * stroke + aside + to_puck * UP
     motion = np.where(behind, strike, _get_behind(to_puck, heading, 0.06))
-    on_its_way = (coast > distance - 0.02) | (~behind & (coast > 0.02)) | (ahead > 0.3)
-    return _move(np.where(on_its_way, 0.0, motion))
+    on_its_way = (puck_speed > np.where(behind, stroke / 2, 0.008)) | (ahead > 0.3)
+    return _move(np.where(on_its_way | (distance < 0.03), 0.0, motion))
 
 
 def _get_behind(to_object: Array, heading: Array, gap: float) -> Array:
@@ -84,17 +97,19 @@ def _unit(vectors: Array) -> Array:
     return vectors / np.maximum(_length(vectors), 1e-9)
 
 
-def reach(_: object) -> Reflex:
-    return Reflex("expert", _reach)
+def _expert(env: Env, function: Callable[[Arrays], Array], *, handles_object: bool) -> Reflex:
+    """A task file can pair any expert with any rules, so check that these are the right ones."""
+    state = env.spec.observations.get("observation")
+    needed = "object_from_gripper_x" if handles_object else "gripper_x"
+    if state is None or needed not in (state.names or ()):
+        raise InputError(
+            f"this expert reads '{needed}', which the task does not observe. In the task file, "
+            "name an expert that fits its rules and scene, or none."
+        )
+    return Reflex("expert", function)
 
 
-def pick_place(_: object) -> Reflex:
-    return Reflex("expert", _pick_place)
-
-
-def push(_: object) -> Reflex:
-    return Reflex("expert", _push)
-
-
-def slide(_: object) -> Reflex:
-    return Reflex("expert", _slide)
+reach = partial(_expert, function=_reach, handles_object=False)
+pick_place = partial(_expert, function=_pick_place, handles_object=True)
+push = partial(_expert, function=_push, handles_object=True)
+slide = partial(_expert, function=_slide, handles_object=True)

@@ -13,7 +13,7 @@ MOVING, STILL = 0b01, 0b10
 
 
 def load_scene(name: str, exact: bool) -> mujoco.MjModel:
-    """The savings move results by about 1e-8 a step. `exact` goes without them."""
+    """The savings move results by about 1e-8, until a block tumbles. `exact` goes without them."""
     scene = mujoco.MjSpec.from_file(str(asset(f"fetch/{name}.xml")))
     for guide_line in list(scene.body("robot0:mocap").geoms):
         scene.delete(guide_line)

@@ -1,0 +1,57 @@
+"""Finding and making Gymnasium environments by ID."""
+
+import importlib
+import sys
+from typing import Any
+
+import gymnasium
+
+from imitate.core.errors import InputError, unknown
+from imitate.envs import opengl, robotics
+
+LONGEST_EPISODE = 30_000
+"""Steps allowed where an environment has no time limit, since an actor may go round for ever."""
+
+
+def require_registered(identifier: str) -> None:
+    """Refuse an unknown ID. Given MODULE:ID, first import the module that registers it."""
+    module, colon, name = identifier.rpartition(":")
+    if colon:
+        _import(module)
+    # Whoever imported gymnasium-robotics, its environments still need our repair.
+    if robotics.PACKAGE in sys.modules or not _is_registered(name):
+        robotics.register_environments()
+    if not _is_registered(name):
+        hint = "" if module else "If another package registers it, write gym:MODULE:ID."
+        raise unknown("Gymnasium environment", name, gymnasium.registry, hint)
+
+
+def make(identifier: str, **options: Any) -> gymnasium.Env[Any, Any]:
+    try:
+        with opengl.importing_mujoco():
+            env = gymnasium.make(identifier, disable_env_checker=True, **options)
+    # A TypeError means that the environment needs arguments which its registration lacks.
+    except (gymnasium.error.Error, ImportError, TypeError) as error:
+        raise InputError(f"Gymnasium cannot make {identifier}: {error}") from None
+    limited = env.spec is not None and env.spec.max_episode_steps is not None
+    return env if limited else gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)
+
+
+def _is_registered(name: str) -> bool:
+    """Gymnasium takes a name with no version to mean the latest."""
+    versioned = (known for known in gymnasium.registry if "-v" in known)
+    return name in gymnasium.registry or name in (known.rpartition("-v")[0] for known in versioned)
+
+
+def _import(module: str) -> None:
+    if not all(part.isidentifier() for part in module.split(".")):
+        raise InputError(f"'{module}' is not a module's name. Write gym:ID or gym:MODULE:ID.")
+    if module == robotics.PACKAGE:
+        robotics.register_environments()
+    try:
+        with opengl.importing_mujoco():
+            importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"cannot import {module}: {error}. Install it, or add its folder to PYTHONPATH."
+        ) from None
