@@ -15,13 +15,14 @@ class Decision:
     acted_by: str | Sequence[str]
     """Who chose: one name, or one for each row where actors take turns."""
     extras: Arrays = field(default_factory=dict)
-    """Named values to keep with the step, such as a label or a log-probability."""
+    """Named numbers to keep with the step, such as a label or a log-probability. The names are
+    the same at every step."""
     stop_reasons: Sequence[str | None] | None = None
     """A reason makes this action the last of its episode."""
 
 
 class Actor(Protocol):
-    """Acts in many worlds at once. `worlds` is as for `Env`."""
+    """Acts in many worlds at once. `worlds` is as for `Env`; returned arrays are the caller's."""
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
         """Forget the past in these worlds, and draw any noise for them from these seeds."""

@@ -83,6 +83,8 @@ def _assemble(history: list[tuple[Step, int]]) -> Episode:
 
     actions = column([step.outcome.actions for step in steps])
     proposed = column([step.decision.actions for step in steps]).reshape(actions.shape)
+    # Rounding to the width that the world uses is not a change of action.
+    rounded = proposed.astype(actions.dtype) if actions.dtype.kind == "f" else proposed
     names = [(step.decision.acted_by, row) for step, row in history]
     reasons = last.decision.stop_reasons
     return Episode(
@@ -95,7 +97,7 @@ def _assemble(history: list[tuple[Step, int]]) -> Episode:
         timestamps=known(column, [snapshot.times for snapshot in snapshots]),
         states=known(columns, [snapshot.states for snapshot in snapshots]),
         acted_by=np.array([by if isinstance(by, str) else by[row] for by, row in names]),
-        proposed_actions=None if np.array_equal(proposed, actions) else proposed,
+        proposed_actions=None if np.array_equal(rounded, actions) else proposed,
         extras=columns([step.decision.extras for step in steps]),
         stop_reason=None if reasons is None else reasons[last_row],
         seed=int(last.seeds[last_row]),

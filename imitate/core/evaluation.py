@@ -50,5 +50,11 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
 def paired_p_value(first: Array, second: Array) -> float:
     """McNemar's exact test: the chance of so uneven a result between equally good actors."""
     wins, losses = int((first & ~second).sum()), int((second & ~first).sum())
-    tail = sum(math.comb(wins + losses, k) for k in range(min(wins, losses) + 1))
-    return min(1.0, 2 * tail / 2 ** (wins + losses))
+    n = wins + losses
+    # In logarithms, since exact binomial coefficients take minutes for a large evaluation.
+    log_all = math.lgamma(n + 1) - n * math.log(2)
+    tail = math.fsum(
+        math.exp(log_all - math.lgamma(k + 1) - math.lgamma(n - k + 1))
+        for k in range(min(wins, losses) + 1)
+    )
+    return 1.0 if abs(wins - losses) <= 1 else 2 * tail

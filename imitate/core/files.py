@@ -13,11 +13,12 @@ from imitate.core.errors import InputError
 
 def require_exists(path: Path, kind: str, also: Iterable[str] = ()) -> None:
     """Refuse a path where there is nothing, suggesting the nearest neighbour or name in `also`."""
-    if path.is_file() or path.is_dir():
-        return
-    if path.exists():
-        raise InputError(f"{path} is not an ordinary file, so it cannot be a {kind}.")
-    neighbours = {other.name: str(other) for other in path.parent.glob("[!.]*")}
+    with reading(path):
+        if path.is_file() or path.is_dir():
+            return
+        if path.exists():
+            raise InputError(f"{path} is not an ordinary file. Give the path of a saved {kind}.")
+        neighbours = {other.name: str(other) for other in path.parent.glob("[!.]*")}
     neighbours |= {name: name for name in also}
     nearest = difflib.get_close_matches(path.name, neighbours, n=1)
     cure = f"Did you mean {neighbours[nearest[0]]}?" if nearest else "Check the path."
@@ -26,7 +27,7 @@ def require_exists(path: Path, kind: str, also: Iterable[str] = ()) -> None:
 
 def require_writable(path: Path, *, overwrite: bool) -> None:
     """Find out now, before any work, whether `path` can be written. Makes its folder."""
-    with _explained(path):
+    with writing(path):
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
         if path.exists() and not path.is_file():
@@ -42,7 +43,7 @@ def require_writable(path: Path, *, overwrite: bool) -> None:
 def written_aside(path: Path) -> Iterator[Path]:
     """Yield a hidden name to write to; once the block ends well, it durably becomes `path`."""
     aside = path.with_name(f".{secrets.token_hex(6)}.partial{path.suffix}")
-    with _explained(path):
+    with writing(path):
         try:
             yield aside
             _sync(aside)
@@ -66,7 +67,19 @@ def _sync(path: Path) -> None:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def reading(path: Path) -> Iterator[None]:
+    """Explain whatever the system refuses while the block reads `path`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"cannot read {path}: {error.strerror}. Check the path and permissions."
+        ) from error
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Explain whatever the system refuses while the block writes `path`."""
     try:
         yield
     except OSError as error:

@@ -2,7 +2,9 @@
 
 import dataclasses
 import functools
+import json
 import tomllib
+import typing
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,10 +29,46 @@ def parse(kind: type[Record], data: object, source: object) -> Record:
         problem = min(error.errors(), key=lambda found: found["type"] == "missing")
         key = ".".join(map(str, problem["loc"]))
         if problem["type"] == "unexpected_keyword_argument":
-            valid = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
-            raise InputError(f"{source}: {unknown('key', key, valid)}") from None
+            *parents, name = problem["loc"]
+            inside = f"in '{'.'.join(map(str, parents))}', " if parents else ""
+            refusal = unknown("key", str(name), _keys(kind, parents))
+            raise InputError(f"{source}: {inside}{refusal}") from None
+        if problem["type"] == "missing":
+            raise InputError(f"{source}: '{key}' is missing. Add it.") from None
         where = f"{source}: '{key}'" if key else source
         raise InputError(f"{where} is not valid: {problem['msg']}.") from None
+
+
+def _keys(hint: Any, path: list[str | int]) -> set[str]:
+    """The fields of the dataclass that `path` leads to, within a value of the type `hint`."""
+    if dataclasses.is_dataclass(hint):
+        fields = typing.get_type_hints(hint)
+        return _keys(fields.get(str(path[0])), path[1:]) if path else set(fields)
+    # A container takes up one step of the path, and `X | None` takes none.
+    rest = path[1:] if typing.get_origin(hint) in (dict, list, tuple) else path
+    return {key for option in typing.get_args(hint) for key in _keys(option, rest)}
+
+
+def read_json(text: str | bytes, source: object) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not JSON: {error}. Correct it, or restore a copy.") from None
+
+
+def parse_json(kind: type[Record], text: str | bytes, source: object) -> Record:
+    return parse(kind, read_json(text, source), source)
+
+
+def to_json(record: Any) -> str:
+    """`plain(record)` as one line of JSON. NumPy's numbers will do for Python's."""
+
+    def simpler(value: Any) -> Any:
+        if dataclasses.is_dataclass(value):
+            return {key: v for key, v in vars(value).items() if v is not None}
+        return value.item()
+
+    return json.dumps(record, default=simpler)
 
 
 def plain(record: Any) -> dict[str, Any]:
@@ -47,5 +85,5 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Correct it there.") from None

@@ -11,6 +11,7 @@ from imitate.core.errors import require_between
 
 # Eight ranges fill 32 bits, which is all that some Gymnasium environments accept.
 RANGE = 2**29
+LARGEST = 2**63 - 1
 
 
 class Purpose(IntEnum):
@@ -23,6 +24,6 @@ class Purpose(IntEnum):
 
 def starts(purpose: Purpose, seed: int) -> Iterator[Start]:
     """Endless starts, each decided by the purpose, the seed and its own position alone."""
-    require_between("seed", seed, 0, 2**63 - 1)
+    require_between("seed", seed, 0, LARGEST)
     first = int(np.random.SeedSequence(seed).generate_state(1)[0])
     return (Start(purpose * RANGE + number % RANGE) for number in count(first))

@@ -44,6 +44,8 @@ class Feature:
     def __post_init__(self) -> None:
         if self.dtype not in np.sctypeDict or np.dtype(self.dtype).kind not in "biuf":
             raise ValueError(f"dtype '{self.dtype}' is not a type of number")
+        if any(length < 0 for length in self.shape):
+            raise ValueError(f"the shape {self.shape} has a negative length")
         for field in ("low", "high", "names", "units"):
             values = getattr(self, field)
             if values is not None and len(values) != self.size:
@@ -90,6 +92,10 @@ class Spec:
     groups: tuple[ActionGroup, ...] | None = None
     rate: float | None = None
     """Actions a second."""
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and not 0 < self.rate < math.inf:
+            raise ValueError(f"the rate is {self.rate}, but must be a positive number")
 
 
 def conflicts(needed: Spec, offered: Spec) -> list[str]:
