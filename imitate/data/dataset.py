@@ -15,6 +15,7 @@ class Entry:
 
     id: str
     steps: int
+    """0 if the episode is too damaged to tell. Reading it says what is wrong."""
     success: bool | None = None
     seed: int | None = None
 
@@ -50,7 +51,7 @@ class Dataset:
 
     def read(self, episode_id: str) -> Episode:
         episode = self.load(episode_id)
-        if fault := _shape_fault(episode, self.spec):
+        if fault := shape_fault(episode, self.spec):
             raise InputError(
                 f"{self.path}: in episode {episode_id}, {fault}. Repair or remove that episode, or "
                 "leave it out with --mask."
@@ -58,14 +59,15 @@ class Dataset:
         return episode
 
 
-def _shape_fault(episode: Episode, spec: Spec) -> str | None:
+def shape_fault(episode: Episode, spec: Spec) -> str | None:
+    """How an episode's arrays disagree with the Spec or with each other, if they do."""
     steps = len(episode)
 
     def fault(name: str, shape: tuple[int, ...], feature: Feature, extra_rows: int) -> str | None:
         if shape[1:] != feature.shape:
             return (
-                f"each step of '{name}' has shape {list(shape[1:])}, but in the first episode it "
-                f"has {list(feature.shape)}"
+                f"each step of '{name}' has shape {list(shape[1:])}, but the dataset's shape for "
+                f"it is {list(feature.shape)}"
             )
         if not steps <= shape[0] <= steps + extra_rows:
             return f"'{name}' has {shape[0]} rows for {steps} actions"
@@ -73,7 +75,7 @@ def _shape_fault(episode: Episode, spec: Spec) -> str | None:
 
     for name, feature in spec.observations.items():
         if name not in episode.observations:
-            return f"'{name}' is missing, though the first episode has it"
+            return f"'{name}' is missing, though the dataset has it"
         if found := fault(name, episode.observations[name].shape, feature, extra_rows=1):
             return found
     if episode.rewards is not None and len(episode.rewards) != steps:

@@ -1,6 +1,10 @@
-"""Reading HDF5 files that may be damaged, or not HDF5 at all."""
+"""Reading HDF5 files that may be damaged, or not HDF5 at all.
 
-import os
+This goes through h5py's low-level objects: an episode is a dozen small arrays, and the high-level
+ones cost several times as much to set up as such an array does to read.
+"""
+
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,83 +18,173 @@ from imitate.core.errors import InputError
 from imitate.core.spec import Array
 
 LARGEST_ARRAY = 2**32
-"""Bytes in one array of one episode, images aside."""
+"""Bytes in one array of one episode, or in the images asked for at once."""
+DEEPEST_NESTING = 16
 
 
 class LayoutError(Exception):
     """The file is sound HDF5, but does not hold what it should. `opened` adds the path."""
 
 
+DAMAGE = (LayoutError, OSError, RuntimeError, LookupError, ValueError, TypeError)
+"""All that reading a bad file can raise."""
+
+
+class Numbers:
+    """An array of numbers with time first, stored in the open file and not yet read."""
+
+    def __init__(self, handle: Any, name: str) -> None:
+        self._handle, self.name = handle, name
+        is_array = isinstance(handle, h5py.h5d.DatasetID)
+        self.shape: tuple[int, ...] = handle.shape if is_array else ()
+        if not self.shape or handle.dtype.kind not in "biuf":
+            raise LayoutError(f"{name} should be an array of numbers. Write it as one.")
+        self.dtype: np.dtype[Any] = handle.dtype.newbyteorder("=")
+        _require_inside(handle, name)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def read(self) -> Array:
+        values = self.room(len(self))
+        self._handle.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+        return values
+
+    def room(self, rows: int) -> Array:
+        """Memory for that many rows."""
+        shape = (rows, *self.shape[1:])
+        _require_modest(self.name, math.prod(shape) * self.dtype.itemsize)
+        return np.empty(shape, self.dtype)
+
+    def read_row(self, row: int, into: Array) -> None:
+        """Fill `into`, which has the shape of an array of one row."""
+        if into.size:
+            chosen = self._handle.get_space()
+            chosen.select_hyperslab((row,) + (0,) * (into.ndim - 1), into.shape)
+            self._handle.read(h5py.h5s.create_simple(into.shape), chosen, into)
+
+
+class Group:
+    """A group in an open file. Children are opened on request, and none may lead out of it."""
+
+    def __init__(self, handle: Any, name: str) -> None:
+        if not isinstance(handle, h5py.h5g.GroupID):
+            raise LayoutError(f"{name} should be a group of named arrays. Write it as one.")
+        self._handle, self.name = handle, name
+
+    def __contains__(self, name: str) -> bool:
+        return self._handle.links.exists(name.encode())
+
+    def names(self) -> list[str]:
+        found: list[bytes] = []
+        self._handle.links.iterate(found.append)
+        return [name.decode() for name in found]
+
+    def attribute(self, name: str) -> Any:
+        """As a Python value, or None if it is absent."""
+        if not h5py.h5a.exists(self._handle, name.encode()):
+            return None
+        value = np.asarray(h5py.Group(self._handle).attrs[name]).tolist()
+        return value.decode() if isinstance(value, bytes) else value
+
+    def is_group(self, name: str) -> bool:
+        return name in self and isinstance(self._child(name), h5py.h5g.GroupID)
+
+    def group(self, name: str) -> "Group":
+        return Group(self._child(name), f"{self.name}/{name}")
+
+    def numbers(self, name: str) -> Numbers:
+        return Numbers(self._child(name), f"{self.name}/{name}")
+
+    def all_numbers(self) -> dict[str, Numbers]:
+        """Every array below this group, by its path from here."""
+        return {path: Numbers(leaf, f"{self.name}/{path}") for path, leaf in self._leaves()}
+
+    def all_texts(self) -> dict[str, list[str]]:
+        """Every list of strings below this group, by its path from here."""
+        return {path: _texts(leaf, f"{self.name}/{path}") for path, leaf in self._leaves()}
+
+    def _leaves(self, depth: int = DEEPEST_NESTING) -> Iterator[tuple[str, Any]]:
+        if depth == 0:
+            raise LayoutError(f"{self.name} is nested over {DEEPEST_NESTING} deep. Flatten it.")
+        for name in self.names():
+            child = self._child(name)
+            if isinstance(child, h5py.h5g.GroupID):
+                below = Group(child, f"{self.name}/{name}")._leaves(depth - 1)
+                yield from ((f"{name}/{path}", leaf) for path, leaf in below)
+            else:
+                yield name, child
+
+    def _child(self, name: str) -> Any:
+        link = self._handle.links.get_info(name.encode()).type
+        if link != h5py.h5l.TYPE_EXTERNAL:
+            child = h5py.h5o.open(self._handle, name.encode())
+            if link == h5py.h5l.TYPE_HARD or child.fileno == self._handle.fileno:
+                return child
+        raise LayoutError(f"{self.name}/{name} links to another file. Copy its data in.")
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[h5py.File]:
-    """The file, for reading. Whatever damage the block runs into becomes an InputError."""
+def opened(path: Path) -> Iterator[Group]:
+    """The file's root, for reading. Whatever damage the block runs into becomes an InputError."""
     try:
-        # Finished files never change, and cluster file systems often have no locks.
-        with h5py.File(path, "r", locking=False) as file:
-            yield file
+        # Finished files never change, and cluster file systems often have no locks. With the
+        # default driver, HDF5 would refuse that for a file that the caller has open too.
+        with h5py.File(path, "r", driver="stdio", locking=False) as file:
+            yield Group(h5py.h5g.open(file.id, b"/"), "")
     except LayoutError as error:
         raise InputError(f"{path}: {error}") from None
-    except (OSError, RuntimeError, KeyError, ValueError, TypeError) as error:
+    except DAMAGE as error:
         raise InputError(_diagnosis(path, error)) from error
 
 
 def _diagnosis(path: Path, error: Exception) -> str:
-    if isinstance(error, OSError) and error.errno:
-        return f"cannot read {path}: {os.strerror(error.errno)}. Check the path and permissions."
-    if path.stat().st_size == 0:
+    try:
+        with path.open("rb") as file:
+            is_empty = not file.read(1)
+    except OSError as refusal:
+        return f"cannot read {path}: {refusal.strerror}. Check the path and permissions."
+    if is_empty:
         return f"{path} is empty (0 bytes). Copy or record it again."
     if not h5py.is_hdf5(path):
         return f"{path} is not an HDF5 file. Give a robomimic .hdf5 file or a recorded folder."
+    try:
+        # Only the default driver says why a file will not open.
+        h5py.File(path, "r", locking=False).close()
+    except DAMAGE as reason:
+        error = reason
     if "truncated" in str(error):
         return f"{path} is truncated: it ends before its contents do. Copy or download it again."
     return f"{path} is damaged ({error}). Copy or download it again."
 
 
-def members(group: h5py.Group) -> dict[str, Any]:
-    """A group's children, none of which may lead out of the file."""
-    found = {}
-    for name in group:
-        outside = group.id.links.get_info(name.encode()).type == h5py.h5l.TYPE_EXTERNAL
-        child = None if outside else group[name]
-        if child is None or child.id.fileno != group.id.fileno:
-            raise LayoutError(f"{group.name}/{name} links to another file. Copy its data in.")
-        found[name] = child
-    return found
+def _texts(handle: Any, name: str) -> list[str]:
+    array = h5py.Dataset(handle) if isinstance(handle, h5py.h5d.DatasetID) else None
+    # An empty list is saved as floats unless its writer takes care.
+    if (
+        array is None
+        or array.ndim != 1
+        or (array.size and not h5py.check_string_dtype(array.dtype))
+    ):
+        raise LayoutError(f"{name} should be a list of names, such as demo_0. Write it as one.")
+    _require_inside(handle, name)
+    _require_modest(name, array.size * max(array.dtype.itemsize, 64))
+    return [value.decode() for value in array[()]]
 
 
-def arrays_under(node: Any, depth: int = 16) -> dict[str, h5py.Dataset]:
-    """Every array below a group, by its path from there."""
-    if not isinstance(node, h5py.Group) or depth == 0:
-        raise LayoutError(f"{node.name} should be a group of named arrays. Write it as one.")
-    found: dict[str, h5py.Dataset] = {}
-    for name, child in members(node).items():
-        if isinstance(child, h5py.Group):
-            found |= {f"{name}/{k}": array for k, array in arrays_under(child, depth - 1).items()}
-        else:
-            found[name] = child
-    return found
+def _require_inside(handle: Any, name: str) -> None:
+    if handle.get_offset() is None:
+        storage = handle.get_create_plist()
+        if storage.get_layout() == h5py.h5d.VIRTUAL or storage.get_external_count():
+            raise LayoutError(f"{name} is stored in another file. Copy its data in.")
 
 
-def numbers(node: Any) -> h5py.Dataset:
-    """`node`, if it is an array of numbers that is stored in this file."""
-    if not isinstance(node, h5py.Dataset) or node.dtype.kind not in "biuf" or not node.shape:
-        raise LayoutError(f"{node.name} should be an array of numbers. Write it as one.")
-    if node.id.get_offset() is None and (node.is_virtual or node.external):
-        raise LayoutError(f"{node.name} is stored in another file. Copy its data in.")
-    return node
-
-
-def read(node: Any) -> Array:
-    if numbers(node).nbytes > LARGEST_ARRAY:
+def _require_modest(name: str, size: int) -> None:
+    if size > LARGEST_ARRAY:
         raise LayoutError(
-            f"{node.name} declares {node.nbytes:,} bytes, over the limit of {LARGEST_ARRAY:,}. "
+            f"reading {name} would take {size:,} bytes, over the limit of {LARGEST_ARRAY:,}. "
             "Split the episode."
         )
-    return node[()]
-
-
-def text(value: Any) -> str:
-    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 @dataclass(frozen=True)
@@ -105,9 +199,13 @@ class StoredFrames:
 
     def __getitem__(self, steps: Any) -> Array:
         wanted = np.arange(self.shape[0])[steps]
-        with opened(self.path) as file:
-            stored = file[self.name]
-            frames = np.empty((wanted.size, *self.shape[1:]), stored.dtype)
-            for frame, step in zip(frames, wanted.flat, strict=True):
-                frame[:] = stored[step] if step < len(stored) else file[self.final_name][-1]
+        with opened(self.path) as root:
+            stored = root.numbers(self.name.lstrip("/"))
+            frames = stored.room(wanted.size)
+            for row, step in enumerate(wanted.ravel().tolist()):
+                if step < len(stored) or self.final_name is None:
+                    stored.read_row(step, frames[row : row + 1])
+                else:
+                    final = root.numbers(self.final_name.lstrip("/"))
+                    final.read_row(len(final) - 1, frames[row : row + 1])
         return frames.reshape(*wanted.shape, *self.shape[1:])

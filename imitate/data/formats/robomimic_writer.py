@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import BinaryIO
 
 import h5py
@@ -11,11 +10,12 @@ import numpy as np
 from imitate.core import schema
 from imitate.core.episode import Episode
 from imitate.core.spec import Spec
-from imitate.data.formats.robomimic import FORMAT_VERSION, GYM_TYPE, VERSION_KEY
+from imitate.data.formats.additions import FORMAT_VERSION, VERSION_KEY, Facts, flatten
+from imitate.data.formats.robomimic import GYM_TYPE
 
 
 def write_episodes(
-    target: Path | BinaryIO,
+    target: BinaryIO,
     spec: Spec,
     task: str | None,
     episodes: Iterable[tuple[str, Episode]],
@@ -30,13 +30,12 @@ def write_episodes(
         for number, (episode_id, episode) in enumerate(episodes):
             groups[episode_id] = f"demo_{number}"
             demo = data.create_group(groups[episode_id])
-            demo.attrs.update(id=episode_id, num_samples=len(episode))
-            _write_episode(demo, spec, episode)
+            _write_episode(demo, spec, episode_id, episode)
             total += len(episode)
         name = task and task.removeprefix("gym:")
         data.attrs.update(
             total=total,
-            spec=json.dumps(schema.plain(spec)),
+            spec=schema.to_json(spec),
             env_args=json.dumps({"env_name": name, "type": GYM_TYPE, "env_kwargs": {}}),
             **({} if task is None else {"task": task}),
         )
@@ -44,14 +43,14 @@ def write_episodes(
             file[f"mask/{mask}"] = np.array([groups[episode_id] for episode_id in ids], "S")
 
 
-def _write_episode(demo: h5py.Group, spec: Spec, episode: Episode) -> None:
+def _write_episode(demo: h5py.Group, spec: Spec, episode_id: str, episode: Episode) -> None:
     steps = len(episode)
     for name, feature in spec.observations.items():
         values = episode.observations[name][:]
         # One chunk a frame keeps random access cheap.
         is_image = feature.kind == "image"
         packing = {"chunks": (1, *feature.shape), "compression": 1} if is_image else {}
-        demo.create_dataset(f"obs/{name}", data=values[:steps], **packing)
+        demo.create_dataset(f"obs/{name}", data=values[:steps], **(packing if steps else {}))
         if len(values) > steps:
             demo.create_dataset(f"final_obs/{name}", data=values[steps:], **packing)
 
@@ -63,19 +62,25 @@ def _write_episode(demo: h5py.Group, spec: Spec, episode: Episode) -> None:
         "proposed_actions": episode.proposed_actions,
         **{f"extras/{name}": values for name, values in episode.extras.items()},
     }
-    attributes = {
-        name: getattr(episode, name)
-        for name in ("terminated", "truncated", "success", "seed", "stop_reason")
-    }
+    actors = state_fields = None
     if episode.acted_by is not None:
-        actors, numbers = np.unique(episode.acted_by, return_inverse=True)
-        arrays["acted_by"] = numbers.astype(np.uint16)
-        attributes["actors"] = json.dumps(actors.tolist())
-    if episode.states is not None:
-        flat = np.hstack([field.reshape(len(field), -1) for field in episode.states.values()])
+        names, numbers = np.unique(episode.acted_by, return_inverse=True)
+        actors, arrays["acted_by"] = tuple(names.tolist()), numbers.astype(np.uint16)
+    if episode.states:
+        flat, state_fields = flatten(episode.states)
         arrays["states"] = flat[:steps]
         arrays["final_state"] = flat[steps:] if len(flat) > steps else None
-        layout = {name: field.shape[1:] for name, field in episode.states.items()}
-        attributes["state_layout"] = json.dumps(layout)
-    demo.update({name: values for name, values in arrays.items() if values is not None})
-    demo.attrs.update({name: value for name, value in attributes.items() if value is not None})
+    for name, array in arrays.items():
+        if array is not None:
+            demo.create_dataset(name, data=array)
+    facts = Facts(
+        episode_id,
+        episode.seed,
+        episode.success,
+        episode.terminated,
+        episode.truncated,
+        episode.stop_reason,
+        actors,
+        state_fields,
+    )
+    demo.attrs.update(num_samples=steps, facts=schema.to_json(facts))

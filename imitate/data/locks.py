@@ -1,0 +1,42 @@
+"""Keeping apart the processes that share a dataset folder. A killed one lets go of its locks."""
+
+import errno
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from imitate.core import seeds
+from imitate.core.files import writing
+
+LOCKS = ".locks"
+# Some cluster file systems have no locks, and one process alone needs none.
+UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP)
+
+
+@contextmanager
+def lock(folder: Path, name: str, *, wait: bool) -> Iterator[bool]:
+    """Yield whether the lock is ours, which after waiting it always is."""
+    with writing(folder):
+        (folder / LOCKS).mkdir(exist_ok=True)
+        file = (folder / LOCKS / name).open("a")
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+            is_ours = True
+        except OSError as error:
+            is_ours = error.errno in UNSUPPORTED
+            if not is_ours and not isinstance(error, BlockingIOError):
+                raise
+        yield is_ours
+
+
+@contextmanager
+def claim_seed(folder: Path, seed: int) -> Iterator[int]:
+    """The first seed from `seed` on that no other recorder has, lest two record the same starts."""
+    while True:
+        with lock(folder, f"seed-{seed}", wait=False) as is_ours:
+            if is_ours:
+                yield seed
+                return
+        seed = (seed + 1) % (seeds.LARGEST + 1)
