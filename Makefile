@@ -7,7 +7,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 demo: install system-packages
 	$(BIN)/imitate quickstart
 
-test: lint system-packages
+test: lint
+	@tools/system-packages.sh chromium
 	$(BIN)/pytest
 
 lint: .venv/dev-installed

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,10 @@ SHARED_DATA = ROOT.parent / "shared" / "data"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def lack_system_package(reason):
+    (pytest.fail if os.environ.get("IMITATE_REQUIRE_SYSTEM_PACKAGES") else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -36,8 +41,19 @@ def opengl():
         video.require_encoder(Path("any.webm"))
         return opengl.backend()
     except UnavailableError as error:
-        give_up = pytest.fail if os.environ.get("IMITATE_REQUIRE_SYSTEM_PACKAGES") else pytest.skip
-        give_up(str(error))
+        lack_system_package(str(error))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """A headless browser, driven by Playwright."""
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        lack_system_package("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs what videos need on Debian and Ubuntu, if that takes no password. All else works without.
-packages="libegl1 libgl1 libgl1-mesa-dri libglib2.0-0"
+# Installs OpenGL and any other packages named, on Debian and Ubuntu, if that takes no password.
+packages="libegl1 libgl1 libgl1-mesa-dri libglib2.0-0 $*"
 
 command -v apt-get >/dev/null || exit 0
 # Asking apt rather than dpkg also counts packages that have been renamed.
@@ -14,4 +14,4 @@ if $as_root true 2>/dev/null; then
     $as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -qq --yes --no-install-recommends $packages >/dev/null && exit 0
 fi
-echo "To save videos, run: sudo apt-get install $packages" >&2
+echo "For cameras and videos, run: sudo apt-get install $packages" >&2

@@ -6,6 +6,9 @@ from typing import Protocol
 
 from imitate.core.spec import Array, Arrays
 
+DISCARDED = "discarded"
+"""The stop reason of an episode that its actor does not want kept."""
+
 
 @dataclass(frozen=True)
 class Decision:

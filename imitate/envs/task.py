@@ -44,6 +44,8 @@ class Task:
     """Builds an Env with at most this many worlds."""
     expert: str | None = None
     """The name of its scripted demonstrator."""
+    cameras: tuple[str, ...] = ()
+    """Those that are recorded unless the user names others."""
 
     def make_expert(self, env: Env) -> Actor:
         if self.expert is None:
@@ -65,6 +67,7 @@ class TaskFile:
     description: str = ""
     success: str = ""
     expert: str | None = None
+    cameras: tuple[str, ...] = ()
     parameters: dict[str, Any] = field(default_factory=dict)
     """The rules' own settings."""
 
@@ -87,4 +90,4 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
         given = schema.parse(rules.Parameters, file.parameters | parameters, f"{path} [parameters]")
         return BatchedEnv(rules(given, size), file.horizon)
 
-    return Task(name, file.description, file.success, make, file.expert)
+    return Task(name, file.description, file.success, make, file.expert, file.cameras)

@@ -75,7 +75,7 @@ class Cloning:
                 self.echoes.append(names[column])
         # One-hot features are exempt: each matters in only a few steps.
         pull = torch.zeros(network.normaliser.size)
-        pull[: len(names)] = torch.from_numpy(relevance.feature_costs(quantities, previous))
+        pull[: len(names)] = torch.from_numpy(relevance.feature_costs(quantities, codes.numpy(), previous))
 
         self._pull = (recipe.sparsity * pull).to(device)
         self._features = network.normaliser(observations).to(device)

@@ -32,11 +32,17 @@ def find_echoes(features: Array, actions: Array, previous: Array) -> Array:
     return is_rate & (given_last < 0.15) & (given_last < 0.5 * _unexplained(seen, actions[now]))
 
 
-def feature_costs(features: Array, previous: Array) -> Array:
-    """How much harder to pull on each standardised feature: most on those that jump about."""
+def feature_costs(features: Array, actions: Array, previous: Array) -> Array:
+    """How hard to pull on each feature: most on those that jump about more than the action does."""
+    excess = roughness(features, previous) - np.median(roughness(actions, previous))
+    return 1 + ROUGH * excess.clip(0, 1) ** 2
+
+
+def roughness(columns: Array, previous: Array) -> Array:
+    """Each column's mean squared change in one step, over its variance: 2 for white noise."""
     now, before = _consecutive(previous)
-    roughness = ((features[now] - features[before]) ** 2).sum(axis=0) / max(len(now), 1)
-    return 1 + ROUGH * np.minimum(roughness, 1) ** 2
+    change = ((columns[now] - columns[before]) ** 2).sum(axis=0) / max(len(now), 1)
+    return change / (columns.var(axis=0) + 1e-30)
 
 
 @torch.no_grad()

@@ -1,6 +1,6 @@
-"""Prints the samples a second that robomimic's own loop trains on, set up to be at its fastest.
+"""Prints the samples a second that robomimic's own loop trains on.
 
-Arguments: dataset, width, depth, batch size.
+Arguments: dataset, width, depth, batch size, mixture components (0 for plain regression).
 """
 
 import contextlib
@@ -15,13 +15,12 @@ from robomimic.utils import file_utils, obs_utils, train_utils
 UPDATES = 300
 
 
-def samples_a_second(dataset: str, width: int, depth: int, batch_size: int) -> float:
+def samples_a_second(dataset: str, width: int, depth: int, batch_size: int, components: int) -> float:
     shapes = file_utils.get_shape_metadata_from_dataset
     config = config_factory("bc")
     with config.values_unlocked():
         config.train.data, config.train.batch_size = dataset, batch_size
-        config.train.hdf5_cache_mode, config.train.hdf5_load_next_obs = "all", False
-        config.train.dataset_keys = ("actions",)
+        config.algo.gmm.enabled, config.algo.gmm.num_modes = components > 0, components
         config.algo.actor_layer_dims = (width,) * depth
         config.observation.modalities.obs.low_dim = ["observation", "achieved_goal", "desired_goal"]
     obs_utils.initialize_obs_utils_with_config(config)

@@ -1,0 +1,1 @@
+"""Arms with a gripper: their control, their tasks and their experts."""
