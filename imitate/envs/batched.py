@@ -12,7 +12,8 @@ from imitate.core.env import Outcome, Snapshot, Start
 from imitate.core.errors import InputError, unknown
 from imitate.core.process import cores
 from imitate.core.spec import Array, Arrays, Spec
-from imitate.envs.rendering import Camera, View
+from imitate.envs.cameras import FRONT, Size
+from imitate.envs.rendering import VIDEO_SIZE, Renderer, View
 
 PHYSICS_FIELDS = (
     "time",
@@ -45,6 +46,7 @@ class Rules(Protocol):
     batch: Batch
     spec: Spec
     view: View
+    """For videos, and for the camera `front` if the model has none of that name."""
     variables: Arrays
     """Live arrays, one row a world, of all that the task adds to MuJoCo's state: its goal, say, or
     a model field that differs between worlds."""
@@ -85,7 +87,11 @@ class BatchedEnv:
         physics = {name: rules.batch.bind(name) for name in PHYSICS_FIELDS}
         self._state = {name: field for name, field in physics.items() if field.size}
         self._state |= {"steps": self._steps, **rules.variables, **rules.readings}
-        self._camera: Camera | None = None
+        model = rules.batch.model
+        named = filter(None, (model.camera(index).name for index in range(model.ncam)))
+        self._eyes: dict[str, str | View] = {FRONT: rules.view, **{name: name for name in named}}
+        self.cameras = tuple(self._eyes)
+        self._renderer: Renderer | None = None
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         self.rules.batch.reset(worlds, stage=mujoco.mjtStage.mjSTAGE_NONE)
@@ -117,17 +123,20 @@ class BatchedEnv:
         )
 
     def render(self, world: int) -> Array:
-        batch = self.rules.batch
-        self._camera = self._camera or Camera(batch.get_model(world), self.rules.view)
-        batch.get_model(world, self._camera.model)
-        batch.get_data(world, self._camera.data)
-        self.rules.annotate(self._camera.model, world)
-        return self._camera.picture()
+        return self._draw(np.array([world]), [self.rules.view], VIDEO_SIZE)[0][0]
+
+    def pictures(self, worlds: Array, cameras: Sequence[str], size: Size) -> Arrays:
+        eyes = [self._eyes[name] for name in cameras]
+        return dict(zip(cameras, self._draw(worlds, eyes, size), strict=True))
 
     def close(self) -> None:
-        if self._camera:
-            self._camera.close()
-            self._camera = None
+        if self._renderer:
+            self._renderer.close()
+            self._renderer = None
+
+    def _draw(self, worlds: Array, eyes: Sequence[str | View], size: Size) -> list[Array]:
+        self._renderer = self._renderer or Renderer(self.rules.batch, self.rules.annotate)
+        return self._renderer.pictures(worlds, eyes, size)
 
     def _snapshot(self, worlds: Array) -> Snapshot:
         states = {name: field[worlds] for name, field in self._state.items()}

@@ -12,7 +12,8 @@ import numpy as np
 from imitate.core.env import Outcome, Snapshot, Start
 from imitate.core.errors import InputError, UnavailableError
 from imitate.core.spec import Array, Arrays
-from imitate.envs import gym_registry, gym_spaces, opengl
+from imitate.envs import gym_registry, gym_spaces, opengl, video
+from imitate.envs.cameras import FRONT, Size
 
 # Copies step one after another, so more than fill a batch for the actor would only cost memory.
 MOST_COPIES = 32
@@ -28,6 +29,7 @@ class GymEnv:
             rate = 1 / period if isinstance(period, float) and period > 0 else None
             self.spec = gym_spaces.describe(sample.observation_space, sample.action_space, rate)
             self._draws = "rgb_array" in sample.metadata.get("render_modes", ())
+        self.cameras = (FRONT,) if self._draws else ()
         options = {"render_mode": "rgb_array"} if self._draws else {}
         self._copies = [gym_registry.make(identifier, **options) for _ in range(self.size)]
         self._bounds = self.spec.action.bounds()
@@ -69,6 +71,9 @@ class GymEnv:
             return np.array(self._copies[world].render())
         except gymnasium.error.DependencyNotInstalled as error:
             raise UnavailableError(f"this environment cannot draw yet: {error}") from None
+
+    def pictures(self, worlds: Array, cameras: Sequence[str], size: Size) -> Arrays:
+        return {FRONT: np.array([video.resized(self.render(world), size) for world in worlds])}
 
     def close(self) -> None:
         for copy in self._copies:

@@ -1,17 +1,22 @@
-"""Off-screen pictures of a MuJoCo scene."""
+"""Off-screen pictures of the worlds in a MuJoCo batch."""
 
 import importlib
 import weakref
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import mujoco
 import numpy as np
+from mujoco.batch import Batch
 
 from imitate.core.spec import Array
 from imitate.envs import opengl
+from imitate.envs.cameras import Size
 
-WIDTH, HEIGHT = 480, 360
+VIDEO_SIZE: Size = (360, 480)
+SPARE_GEOMS = 1000
+"""Room in the scene for what is drawn besides geoms and sites, such as tendons."""
 
 
 @dataclass(frozen=True)
@@ -24,44 +29,75 @@ class View:
     elevation: float
 
 
-class Camera:
-    """Draws `data` in `model`, both of which it owns and the caller may overwrite."""
+class Renderer:
+    """Draws a world from its state alone, so a restored state gives the same picture."""
 
-    def __init__(self, model: mujoco.MjModel, view: View) -> None:
-        self.model = model
-        self.data = mujoco.MjData(model)
-        # mujoco.Renderer is tied to the back end that was set when mujoco was first imported.
-        self._gl = importlib.import_module(f"mujoco.{opengl.backend()}").GLContext(WIDTH, HEIGHT)
-        self._gl.make_current()
-        model.vis.global_.offwidth, model.vis.global_.offheight = WIDTH, HEIGHT
+    def __init__(self, batch: Batch, annotate: Callable[[mujoco.MjModel, int], None]) -> None:
+        self._batch, self._annotate = batch, annotate
+        self._model = model = batch.get_model(0)
+        self._data = mujoco.MjData(model)
         # Multisampling, shadows and reflections make software rendering several times slower.
         model.vis.quality.offsamples = 0
-        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
-        self.close = weakref.finalize(self, _free, self._gl, self._context)
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        self._scene = mujoco.MjvScene(model, maxgeom=1000)
+        model.vis.global_.offheight, model.vis.global_.offwidth = VIDEO_SIZE
+        self._scene = mujoco.MjvScene(model, model.ngeom + model.nsite + SPARE_GEOMS)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
-        self._eye = mujoco.MjvCamera()
-        self._eye.lookat, self._eye.distance = view.look_at, view.distance
-        self._eye.azimuth, self._eye.elevation = view.azimuth, view.elevation
+        self._options = mujoco.MjvOption()
+        # mujoco.Renderer is tied to the back end that was set when mujoco was first imported.
+        self._gl = importlib.import_module(f"mujoco.{opengl.backend()}").GLContext(1, 1)
+        with self._gl.as_current():
+            self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
+            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self.close = weakref.finalize(self, _free, self._gl, self._context)
 
-    def picture(self) -> Array:
-        mujoco.mj_forward(self.model, self.data)
+    def pictures(self, worlds: Array, eyes: Sequence[str | View], size: Size) -> list[Array]:
+        """For each camera of the model or view, (worlds, height, width, 3) RGB bytes."""
+        cameras = [self._camera(eye) for eye in eyes]
+        pixels = np.empty((len(eyes), len(worlds), *size, 3), np.uint8)
+        # A context that stayed current would belong to this thread for good.
+        with self._gl.as_current():
+            self._make_room(*size)
+            for row, world in enumerate(worlds):
+                self._pose(world)
+                for index, camera in enumerate(cameras):
+                    self._draw(camera, pixels[index, row])
+        return [bottom_up[:, ::-1].copy() for bottom_up in pixels]
+
+    def _make_room(self, height: int, width: int) -> None:
+        context = self._context
+        if width > context.offWidth or height > context.offHeight:
+            larger = max(width, context.offWidth), max(height, context.offHeight)
+            mujoco.mjr_resizeOffscreen(*larger, context)
+
+    def _draw(self, camera: mujoco.MjvCamera, pixels: Array) -> None:
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
-            self.model, self.data, mujoco.MjvOption(), None, self._eye, everything, self._scene
+            self._model, self._data, self._options, None, camera, everything, self._scene
         )
-        frame = mujoco.MjrRect(0, 0, WIDTH, HEIGHT)
-        pixels = np.empty((HEIGHT, WIDTH, 3), np.uint8)
-        self._gl.make_current()
+        frame = mujoco.MjrRect(0, 0, pixels.shape[1], pixels.shape[0])
         mujoco.mjr_render(frame, self._scene, self._context)
         mujoco.mjr_readPixels(pixels, None, frame, self._context)
-        return pixels[::-1].copy()
+
+    def _pose(self, world: int) -> None:
+        self._batch.get_model(world, self._model)
+        self._annotate(self._model, world)
+        state = mujoco.mjtState.mjSTATE_INTEGRATION
+        mujoco.mj_setState(self._model, self._data, self._batch.state[world], state)
+        mujoco.mj_fwdKinematics(self._model, self._data)
+
+    def _camera(self, eye: str | View) -> mujoco.MjvCamera:
+        camera = mujoco.MjvCamera()
+        if isinstance(eye, View):
+            camera.lookat, camera.distance = eye.look_at, eye.distance
+            camera.azimuth, camera.elevation = eye.azimuth, eye.elevation
+        else:
+            camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+            camera.fixedcamid = self._model.camera(eye).id
+        return camera
 
 
 def _free(gl: Any, context: mujoco.MjrContext) -> None:
     # Left to its destructor, `context` would delete the textures of whichever camera drew last.
-    gl.make_current()
-    context.free()
+    with gl.as_current():
+        context.free()
     gl.free()

@@ -47,6 +47,12 @@ def write_video(path: Path, frames: Iterable[tuple[Array, str]], rate: float) ->
             writer.release()
 
 
+def resized(picture: Array, size: tuple[int, int]) -> Array:
+    """The whole picture at another height and width."""
+    cv2 = _opencv()
+    return cv2.resize(picture, size[::-1], interpolation=cv2.INTER_AREA)
+
+
 @contextmanager
 def _standard_error_dropped() -> Iterator[None]:
     original = os.dup(STANDARD_ERROR)
@@ -64,7 +70,7 @@ def _opencv() -> Any:
         import cv2
     except ImportError as error:
         raise UnavailableError(
-            f"OpenCV, which writes videos, does not load: {error}. On Debian or Ubuntu: "
+            f"OpenCV, which handles pictures, does not load: {error}. On Debian or Ubuntu: "
             "sudo apt-get install libgl1 libglib2.0-0"
         ) from None
     return cv2

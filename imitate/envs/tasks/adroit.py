@@ -247,6 +247,10 @@ def _load_scene(name: str) -> mujoco.MjModel:
         if not actuator.name.startswith("A_AR"):
             gain = WRIST_GAIN if actuator.name.startswith("A_WR") else FINGER_GAIN
             actuator.gainprm[:3], actuator.biasprm[:3] = (gain, 0, 0), (0, -gain, 0)
+    # Beside the thumb and under the palm, looking along the fingers.
+    scene.body("palm").add_camera(
+        name="wrist", pos=(0, -0.07, -0.04), xyaxes=(-1, 0, 0, 0, 1, 0.1), fovy=90
+    )
     return scene.compile()
 
 

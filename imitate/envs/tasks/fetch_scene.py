@@ -17,6 +17,7 @@ def load_scene(name: str, exact: bool) -> mujoco.MjModel:
     scene = mujoco.MjSpec.from_file(str(asset(f"fetch/{name}.xml")))
     for guide_line in list(scene.body("robot0:mocap").geoms):
         scene.delete(guide_line)
+    _add_cameras(scene, long_table=name == "slide")
     if not exact:
         _stand_on_one_contact(scene)
         _skip_impossible_contacts(scene)
@@ -27,6 +28,15 @@ def load_scene(name: str, exact: bool) -> mujoco.MjModel:
     # Weld the hand onto the mocap body, rather than at their distance in the file.
     model.eq_data[0, :7] = (0, 0, 0, 0, 0, 0, 1)
     return model
+
+
+def _add_cameras(scene: mujoco.MjSpec, *, long_table: bool) -> None:
+    """`front` faces the robot across the table. `wrist` looks down past the fingers."""
+    position = (2.25, 0.75, 1.15) if long_table else (1.95, 0.75, 0.98)
+    scene.worldbody.add_camera(name="front", pos=position, xyaxes=(0, 1, 0, -0.65, 0, 1), fovy=55)
+    scene.body("robot0:gripper_link").add_camera(
+        name="wrist", pos=(-0.075, 0, 0.08), xyaxes=(0, -1, 0, 0.3, 0, 1), fovy=100
+    )
 
 
 def _skip_impossible_contacts(scene: mujoco.MjSpec) -> None:

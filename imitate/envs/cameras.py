@@ -1,0 +1,85 @@
+"""Cameras as observations, for any Env that can draw."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Protocol, cast
+
+import numpy as np
+
+from imitate.core.env import Env, Outcome, Snapshot, Start
+from imitate.core.errors import InputError, require_between, unknown
+from imitate.core.spec import Array, Arrays, Feature
+
+Size = tuple[int, int]
+"""Height and width, in pixels."""
+
+FRONT = "front"
+"""The camera that every Env which can draw has."""
+DEFAULT_SIZE: Size = (96, 96)
+SHORTEST_SIDE, LONGEST_SIDE = 8, 2048
+
+
+class Drawing(Protocol):
+    """What an Env adds to have cameras."""
+
+    cameras: tuple[str, ...]
+
+    def pictures(self, worlds: Array, cameras: Sequence[str], size: Size) -> Arrays:
+        """For each camera, those worlds as they stand: (worlds, height, width, 3) RGB bytes."""
+
+
+def camera_names(env: Env) -> tuple[str, ...]:
+    return getattr(env, "cameras", ())
+
+
+def with_cameras(env: Env, names: Sequence[str], size: Size = DEFAULT_SIZE) -> Env:
+    """`env` with an image observation for each named camera. Closing either closes both."""
+    if not names:
+        return env
+    _require_cameras(env, names, size)
+    if taken := sorted(env.spec.observations.keys() & set(names)):
+        raise InputError(f"the task observes '{taken[0]}' already. Leave it out of the cameras.")
+    return _Filmed(env, tuple(dict.fromkeys(names)), size)
+
+
+def picture(env: Env, world: int, camera: str, size: Size) -> Array:
+    """One world as it stands, through any of its cameras: (height, width, 3) RGB bytes."""
+    _require_cameras(env, [camera], size)
+    return cast(Drawing, env).pictures(np.array([world]), [camera], size)[camera][0]
+
+
+def _require_cameras(env: Env, names: Sequence[str], size: Size) -> None:
+    for side, pixels in zip(("height", "width"), size, strict=True):
+        require_between(f"the image {side}", pixels, SHORTEST_SIDE, LONGEST_SIDE)
+    for name in names:
+        if name not in camera_names(env):
+            raise unknown("camera", name, camera_names(env))
+
+
+class _Filmed:
+    def __init__(self, env: Env, names: tuple[str, ...], size: Size) -> None:
+        self._env, self._names, self._image_size = env, names, size
+        image = Feature("image", (*size, 3), "uint8", source="sensed")
+        observations = env.spec.observations | dict.fromkeys(names, image)
+        self.spec, self.size = replace(env.spec, observations=observations), env.size
+
+    def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
+        return self._seen(worlds, self._env.reset(worlds, starts))
+
+    def step(self, worlds: Array, actions: Array) -> Outcome:
+        outcome = self._env.step(worlds, actions)
+        return replace(outcome, after=self._seen(worlds, outcome.after))
+
+    def render(self, world: int) -> Array:
+        return self._env.render(world)
+
+    def close(self) -> None:
+        self._env.close()
+
+    def __getattr__(self, name: str) -> Any:
+        """Whatever else the Env offers, such as its other cameras or, to an expert, its rules."""
+        return getattr(self._env, name)
+
+    def _seen(self, worlds: Array, snapshot: Snapshot) -> Snapshot:
+        images = cast(Drawing, self._env).pictures(worlds, self._names, self._image_size)
+        return replace(snapshot, observations=snapshot.observations | images)
