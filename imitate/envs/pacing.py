@@ -1,0 +1,77 @@
+"""Stepping an Env at the pace of the clock on the wall."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from imitate.core.env import Env, Outcome, Snapshot, Start
+from imitate.core.spec import Array
+from imitate.core.timing import TOLERANCE, Timing, timing
+
+DEFAULT_RATE = 20.0
+"""Steps a second, where the Spec has no rate."""
+RECENT_STEPS = 40
+
+
+class RealTime:
+    """Takes one step a period, and gives the times at which observations were really made.
+
+    An episode's clock starts with its first step, so the wait for a person to get ready is no gap.
+    After a stall the steps go on at their usual pace, with no race to catch up.
+    """
+
+    def __init__(self, env: Env) -> None:
+        self.env, self.size = env, env.size
+        self.nominal_rate = env.spec.rate or DEFAULT_RATE
+        self.spec = replace(env.spec, rate=self.nominal_rate)
+        self.steps = self.late = self.dropped = 0
+        """Counted over all episodes, as `timing` counts them."""
+        self.rate: float | None = None
+        """Steps a second, as lately measured. None until there have been two in a row."""
+        self._period = 1 / self.nominal_rate
+        self._due = self._last_seen = 0.0
+        self._origins = np.full(env.size, np.nan)
+        self._gaps: deque[float] = deque(maxlen=RECENT_STEPS)
+
+    def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
+        self._origins[worlds] = np.nan
+        return replace(self.env.reset(worlds, starts), times=np.zeros(len(worlds)))
+
+    def wait(self) -> None:
+        """Sleep until the next step is due. `step` does so itself, but an actor that waits first
+        can then act on a person's very latest input."""
+        time.sleep(max(0.0, self._due - time.monotonic()))
+
+    def step(self, worlds: Array, actions: Array) -> Outcome:
+        self.wait()
+        began = time.monotonic()
+        outcome = self.env.step(worlds, actions)
+        seen = time.monotonic()
+
+        # Keeping to the schedule stops small delays from adding up. A large one starts a new one.
+        on_time = began - self._due <= TOLERANCE * self._period
+        self._due = (self._due if on_time else began) + self._period
+        is_first = np.isnan(self._origins[worlds])
+        self._origins[worlds[is_first]] = origin = min(began, seen - self._period)
+        if is_first.all():
+            self._count(origin, seen)
+        else:
+            self._count(self._last_seen, seen)
+            self._gaps.append(seen - self._last_seen)
+            self.rate = len(self._gaps) / sum(self._gaps)
+        self._last_seen = seen
+        return replace(outcome, after=replace(outcome.after, times=seen - self._origins[worlds]))
+
+    def render(self, world: int) -> Array:
+        return self.env.render(world)
+
+    def close(self) -> None:
+        self.env.close()
+
+    def _count(self, before: float, after: float) -> None:
+        so_far = Timing(self.steps, self.late, self.dropped)
+        total = so_far + timing(np.array([before, after]), self.nominal_rate)
+        self.steps, self.late, self.dropped = total.steps, total.late, total.dropped
