@@ -12,7 +12,7 @@ from imitate.core.files import reading
 from imitate.core.spec import Spec
 from imitate.data import hdf5
 from imitate.data.dataset import Dataset, Entry
-from imitate.data.formats import robomimic
+from imitate.data.formats import own
 from imitate.data.formats.additions import FORMAT_VERSION, VERSION_KEY
 
 EPISODES = "episodes"
@@ -85,13 +85,13 @@ def _first_sound(folder: Path, ids: list[str]) -> Dataset:
     """The episode that gives the folder its Spec and task."""
     for episode_id in ids:
         with contextlib.suppress(InputError):
-            return robomimic.open_file(episode_path(folder, episode_id))
-    return robomimic.open_file(episode_path(folder, ids[0]))  # None opens, and this says why.
+            return own.open_file(episode_path(folder, episode_id))
+    return own.open_file(episode_path(folder, ids[0]))  # None opens, and this says why.
 
 
 def _entry(folder: Path, episode_id: str) -> Entry:
     try:
-        entries = robomimic.open_file(episode_path(folder, episode_id)).entries
+        entries = own.open_file(episode_path(folder, episode_id)).entries
     except InputError:
         return Entry(episode_id, 0)
     return replace(entries[0], id=episode_id)
@@ -105,12 +105,12 @@ def _read(
     path = episode_path(folder, episode_id)
     try:
         with hdf5.opened(path) as root:
-            is_ours, data = robomimic.episodes_group(root, path)
+            is_ours, data = own.episodes_group(root, path)
             if len(names := data.names()) != 1:
                 raise hdf5.LayoutError(f"it holds {len(names)} episodes, not one.")
-            if (own_task := robomimic.task_name(data, is_ours)) != task:
+            if (own_task := own.task_name(data, is_ours)) != task:
                 raise hdf5.LayoutError(f"its task is {own_task}, but the folder's is {task}.")
-            return robomimic.read_episode(path, spec, data, names[0], is_ours)
+            return own.read_episode(path, spec, data, names[0], is_ours)
     except InputError as error:
         raise InputError(
             f"{error} To use the other episodes, move that file out of the folder."

@@ -1,4 +1,4 @@
-"""Reads one HDF5 file in robomimic's layout, and what we add to it. See datasets/README.md."""
+"""Reads one HDF5 file in robomimic's layout."""
 
 import contextlib
 import functools
@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from imitate.core import schema
 from imitate.core.episode import Episode, Series
-from imitate.core.errors import InputError, require_version, unknown
+from imitate.core.errors import InputError, unknown
 from imitate.core.spec import Array, Feature, Spec
 from imitate.data import hdf5
 from imitate.data.dataset import Dataset, Entry
-from imitate.data.formats.additions import FORMAT_VERSION, VERSION_KEY, Facts, unflatten
+from imitate.data.formats import own
 from imitate.data.hdf5 import Group, LayoutError, Numbers
 
 GYM_TYPE = 2
@@ -23,8 +22,10 @@ GYM_TYPE = 2
 
 
 def open_file(path: Path) -> Dataset:
+    if own.is_ours(path):
+        return own.open_file(path)
     with hdf5.opened(path) as root:
-        is_ours, data = episodes_group(root, path)
+        data = episodes_group(root)
         # demo_2 comes before demo_10.
         names = sorted(data.names(), key=_natural_order)
         if not names:
@@ -33,23 +34,20 @@ def open_file(path: Path) -> Dataset:
         for name in names:
             # A bad episode must not hide the rest. Reading it says what is wrong.
             with contextlib.suppress(InputError, *hdf5.DAMAGE):
-                sound[name] = _entry(path, data, name, is_ours)
+                sound[name] = _entry(data, name)
         if not sound:
-            _entry(path, data, names[0], is_ours)
+            _entry(data, names[0])
         entries = {name: sound.get(name, Entry(name, 0)) for name in names}
         groups = {entry.id: name for name, entry in entries.items()}
         if len(groups) < len(entries):
             raise LayoutError("two episodes have the same id. Remove one of them.")
-        if is_ours:
-            spec = schema.parse_json(Spec, data.attribute("spec") or "", f"{path}: its spec")
-        else:
-            spec = _implied_spec(data.group(next(iter(sound))))
+        spec = _implied_spec(data.group(next(iter(sound))))
         masks = root.group("mask").all_texts() if "mask" in root else {}
         return Dataset(
             path=path,
-            format="imitate" if is_ours else "robomimic",
+            format="robomimic",
             spec=spec,
-            task=task_name(data, is_ours),
+            task=task_name(data),
             entries=list(entries.values()),
             masks={
                 mask: [entries[name].id if name in entries else name for name in listed]
@@ -59,35 +57,28 @@ def open_file(path: Path) -> Dataset:
         )
 
 
-def episodes_group(root: Group, path: Path) -> tuple[bool, Group]:
-    """Whether we wrote the file, and its group of episodes."""
-    version = root.attribute(VERSION_KEY)
-    if version is not None:
-        require_version(path, version, FORMAT_VERSION)
+def episodes_group(root: Group) -> Group:
     if not root.is_group("data"):
         raise LayoutError(
             f"it holds {', '.join(root.names()[:8]) or 'nothing'}, but no group 'data'. Give a "
             "file in robomimic's layout: data/demo_0/obs and data/demo_0/actions."
         )
-    return version is not None, root.group("data")
+    return root.group("data")
 
 
-def task_name(data: Group, is_ours: bool) -> str | None:
-    """Ours, or the Gym ID in `env_args` unless it has arguments that would change the task."""
-    if is_ours:
-        name = data.attribute("task")
-    else:
-        try:
-            arguments = json.loads(data.attribute("env_args"))
-        except (ValueError, TypeError):
-            return None
-        if not isinstance(arguments, dict) or arguments.get("env_kwargs"):
-            return None
-        name = arguments.get("env_name") if arguments.get("type", GYM_TYPE) == GYM_TYPE else None
+def task_name(data: Group) -> str | None:
+    """The Gym ID in `env_args`, unless it has arguments that would change the task."""
+    try:
+        arguments = json.loads(data.attribute("env_args"))
+    except (ValueError, TypeError):
+        return None
+    if not isinstance(arguments, dict) or arguments.get("env_kwargs"):
+        return None
+    name = arguments.get("env_name") if arguments.get("type", GYM_TYPE) == GYM_TYPE else None
     return name if isinstance(name, str) else None
 
 
-def read_episode(path: Path, spec: Spec, data: Group, name: str, is_ours: bool) -> Episode:
+def read_episode(path: Path, spec: Spec, data: Group, name: str) -> Episode:
     """The episode `name` of the open file at `path`."""
     demo = _demo(data, name)
     actions = demo.numbers("actions").read()
@@ -95,7 +86,7 @@ def read_episode(path: Path, spec: Spec, data: Group, name: str, is_ours: bool) 
         observations=_observations(path, spec, demo, len(actions)),
         actions=actions,
         rewards=demo.numbers("rewards").read() if "rewards" in demo else None,
-        **(_additions(path, demo) if is_ours else _foreign_states(demo)),
+        **_foreign_states(demo),
     )
 
 
@@ -103,8 +94,8 @@ def _read_by_id(path: Path, spec: Spec, groups: dict[str, str], episode_id: str)
     if episode_id not in groups:
         raise InputError(f"{path}: {unknown('episode', episode_id, groups)}")
     with hdf5.opened(path) as root:
-        is_ours, data = episodes_group(root, path)
-        return read_episode(path, spec, data, groups[episode_id], is_ours)
+        data = episodes_group(root)
+        return read_episode(path, spec, data, groups[episode_id])
 
 
 def _natural_order(name: str) -> list[str | int]:
@@ -132,17 +123,8 @@ def _demo(data: Group, name: str) -> Group:
     return demo
 
 
-def _entry(path: Path, data: Group, name: str, is_ours: bool) -> Entry:
-    demo = _demo(data, name)
-    steps = len(demo.numbers("actions"))
-    if not is_ours:
-        return Entry(name, steps)
-    facts = _facts(path, demo)
-    return Entry(facts.id, steps, facts.success, facts.seed)
-
-
-def _facts(path: Path, demo: Group) -> Facts:
-    return schema.parse_json(Facts, demo.attribute("facts") or "", f"{path}: {demo.name}'s facts")
+def _entry(data: Group, name: str) -> Entry:
+    return Entry(name, len(_demo(data, name).numbers("actions")))
 
 
 def _implied_spec(demo: Group) -> Spec:
@@ -162,15 +144,13 @@ def _implied_spec(demo: Group) -> Spec:
 
 def _observations(path: Path, spec: Spec, demo: Group, steps: int) -> dict[str, Series]:
     stored = demo.group("obs").all_numbers()
-    later = next((name for name in ("final_obs", "next_obs") if name in demo), None)
+    later = "next_obs" if "next_obs" in demo else None
     finals = {} if later is None else demo.group(later).all_numbers()
     observations: dict[str, Series] = {}
     for name in filter(stored.__contains__, spec.observations):
         array, final = stored[name], finals.get(name)
         if final is not None and not (
-            len(array) == steps
-            and len(final) == (steps if later == "next_obs" else 1) > 0
-            and final.shape[1:] == array.shape[1:]
+            len(array) == steps and len(final) == steps > 0 and final.shape[1:] == array.shape[1:]
         ):
             final = None
         if spec.observations[name].kind == "image":
@@ -191,22 +171,3 @@ def _foreign_states(demo: Group) -> dict[str, Any]:
         return {}
     flat = demo.numbers("states").read()
     return {"states": {"flat": flat}} if flat.size else {}
-
-
-def _additions(path: Path, demo: Group) -> dict[str, Any]:
-    facts = _facts(path, demo)
-    found = {
-        name: getattr(facts, name)
-        for name in ("terminated", "truncated", "success", "seed", "stop_reason")
-    }
-    for name in ("timestamps", "proposed_actions"):
-        if name in demo:
-            found[name] = demo.numbers(name).read()
-    if "extras" in demo:
-        found["extras"] = {k: v.read() for k, v in demo.group("extras").all_numbers().items()}
-    if facts.actors is not None:
-        found["acted_by"] = np.array(facts.actors, str)[demo.numbers("acted_by").read()]
-    if facts.state_fields is not None:
-        final = demo.numbers("final_state") if "final_state" in demo else None
-        found["states"] = unflatten(_with_final(demo.numbers("states"), final), facts.state_fields)
-    return found

@@ -11,7 +11,7 @@ from imitate.core import schema
 from imitate.core.episode import Episode
 from imitate.core.spec import Spec
 from imitate.data.formats.additions import FORMAT_VERSION, VERSION_KEY, Facts, flatten
-from imitate.data.formats.robomimic import GYM_TYPE
+from imitate.data.formats.own import GYM_TYPE
 
 
 def write_episodes(
