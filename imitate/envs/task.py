@@ -1,7 +1,7 @@
 """Task: a recipe for an Env, with its success rule and perhaps an expert."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from imitate.envs import opengl
 RULES: Plugins[Any] = Plugins(
     "rule",
     {
+        "arm": "imitate.envs.arm.rules:ArmRules",
         "fetch": "imitate.envs.tasks.fetch:Fetch",
         "adroit-door": "imitate.envs.tasks.adroit:Door",
         "adroit-hammer": "imitate.envs.tasks.adroit:Hammer",
@@ -25,6 +26,12 @@ RULES: Plugins[Any] = Plugins(
 EXPERTS: Plugins[Callable[[Env], Actor]] = Plugins(
     "expert",
     {
+        "arm-reach": "imitate.envs.arm.experts:reach",
+        "arm-lift": "imitate.envs.arm.experts:lift",
+        "arm-stack": "imitate.envs.arm.experts:stack",
+        "arm-insert": "imitate.envs.arm.experts:insert",
+        "arm-drawer": "imitate.envs.arm.experts:drawer",
+        "arm-place": "imitate.envs.arm.experts:place",
         "fetch-reach": "imitate.envs.tasks.fetch_experts:reach",
         "fetch-push": "imitate.envs.tasks.fetch_experts:push",
         "fetch-slide": "imitate.envs.tasks.fetch_experts:slide",
@@ -88,6 +95,16 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
 
         rules = RULES.load(file.rules)
         given = schema.parse(rules.Parameters, file.parameters | parameters, f"{path} [parameters]")
-        return BatchedEnv(rules(given, size), file.horizon)
+        return BatchedEnv(rules(_anchored(given, path.absolute().parent), size), file.horizon)
 
     return Task(name, file.description, file.success, make, file.expert, file.cameras)
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    """Settings with every path in them taken from `folder`."""
+    if isinstance(value, Path):
+        return folder / value
+    if is_dataclass(value) and not isinstance(value, type):
+        inner = {key.name: _anchored(getattr(value, key.name), folder) for key in fields(value)}
+        return replace(value, **inner)
+    return value

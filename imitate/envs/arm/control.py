@@ -1,0 +1,106 @@
+"""From actions to the joint servos' targets, and through one control period."""
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from imitate.core.spec import ActionGroup, Array, Feature
+from imitate.envs.arm.kinematics import Kinematics
+from imitate.envs.arm.scene import ARM, BANDWIDTH
+from imitate.envs.arm.settings import METRES_PER_ACTION, RADIANS_PER_ACTION, RATE, ArmParameters
+
+TWIST_PER_ACTION = np.repeat([METRES_PER_ACTION, RADIANS_PER_ACTION], 3)
+LEASH = np.repeat([0.01, 0.1], 3)
+"""How far the target may lead a blocked gripper, in metres and radians. It bounds the force."""
+STROKE_STEPS = 4
+"""From open to closed."""
+
+
+class Controller:
+    """Actions move targets, not the measured pose, so that a zero action changes nothing."""
+
+    def __init__(self, parameters: ArmParameters, batch: Batch) -> None:
+        arm, model = parameters.arm, batch.model
+        self._batch, self._parameters = batch, parameters
+        self.kinematics = Kinematics(arm, batch.nsim)
+        joints = [model.joint(ARM + name) for name in arm.joints + arm.gripper.joints]
+        self._addresses = [joint.qposadr[0] for joint in joints]
+        self._closed = np.array(arm.gripper.closed)
+        self._stroke = np.subtract(arm.gripper.open, arm.gripper.closed)
+        self.targets = np.zeros((batch.nsim, len(self._addresses)))
+        """Of the arm's joints, then the gripper's."""
+        self._joints = len(arm.joints)
+        slides = [joint.type[0] == int(mujoco.mjtJoint.mjJNT_SLIDE) for joint in joints]
+        self.joint_units = tuple("m" if slide else "rad" for slide in slides[: self._joints])
+        substeps = round(1 / RATE / model.opt.timestep)
+        # A servo trails a steady ramp by 2 / BANDWIDTH seconds, so the ramp runs that far ahead.
+        self._ramp = (np.arange(substeps) / substeps + 2 / BANDWIDTH * RATE)[:, None]
+
+    def start(self, world: int) -> None:
+        tool = self._parameters.tool
+        fingers = self._closed + self._stroke * (tool.opening if tool else 1)
+        self.targets[world] = np.concatenate([self.kinematics.home, fingers])
+        self._batch.qpos[world, self._addresses] = self.targets[world]
+        self._batch.ctrl[world, : len(self._addresses)] = self.targets[world]
+
+    def advance(self, worlds: Array, actions: Array) -> None:
+        targets = self.targets[worlds]
+        arm, fingers = np.split(targets, [self._joints], axis=1)
+        step = np.hstack(
+            [self._arm_step(worlds, arm, actions[:, :-1]), self._finger_step(fingers, actions)]
+        )
+        control = np.zeros((len(worlds), len(self._ramp), self._batch.model.nu))
+        control[..., : targets.shape[1]] = targets[:, None] + step[:, None] * self._ramp
+        self._batch.rollout(len(self._ramp), control, record=(), ids=worlds)
+        self.targets[worlds] = targets + step
+
+    def joint_positions(self, worlds: Array) -> Array:
+        return self._batch.qpos[np.ix_(worlds, self._addresses[: self._joints])]
+
+    def opening(self, worlds: Array) -> Array:
+        """(worlds, 1), from 0 when closed to 1 when open."""
+        fingers = self._batch.qpos[np.ix_(worlds, self._addresses[self._joints :])]
+        return ((fingers - self._closed) / self._stroke).mean(axis=1, keepdims=True)
+
+    def action(self) -> tuple[Feature, tuple[ActionGroup, ...]]:
+        """What the action's numbers mean."""
+        if self._parameters.control == "cartesian":
+            names: tuple[str, ...] = ("x", "y", "z", "rx", "ry", "rz")
+            units = (f"{METRES_PER_ACTION} m",) * 3 + (f"{RADIANS_PER_ACTION} rad",) * 3
+            low, high = -np.ones(6), np.ones(6)
+            arm = ActionGroup("arm", 0, 6, "delta", "cartesian", frame="world")
+        else:
+            names, units = self._parameters.arm.joints, self.joint_units
+            low, high = self.kinematics.low, self.kinematics.high
+            arm = ActionGroup("arm", 0, len(names), "absolute", "joints")
+        feature = Feature(
+            "vector",
+            (len(names) + 1,),
+            "float32",
+            low=(*[float(bound) if np.isfinite(bound) else None for bound in low], -1.0),
+            high=(*[float(bound) if np.isfinite(bound) else None for bound in high], 1.0),
+            names=(*names, "gripper"),
+            units=(*units, "1"),
+        )
+        gripper = ActionGroup(
+            "gripper", arm.stop, arm.stop + 1, "absolute", "gripper", opens="high"
+        )
+        return feature, (arm, gripper)
+
+    def _arm_step(self, worlds: Array, targets: Array, actions: Array) -> Array:
+        kinematics = self.kinematics
+        if self._parameters.control == "joints":
+            return np.clip(actions - targets, -kinematics.largest_step, kinematics.largest_step)
+        jacobian = kinematics.jacobian(targets)
+        lead = np.matvec(jacobian, targets - self.joint_positions(worlds))
+        # Motion into an obstacle fades over the leash's second half, and any excess is taken back.
+        slack = np.clip(2 - 2 * lead * np.sign(actions) / LEASH, 0, 1)
+        excess = lead - np.clip(lead, -LEASH, LEASH)
+        return kinematics.step(targets, jacobian, slack * actions * TWIST_PER_ACTION - excess)
+
+    def _finger_step(self, targets: Array, actions: Array) -> Array:
+        if self._parameters.tool:
+            return np.zeros_like(targets)
+        wanted = self._closed + self._stroke * (actions[:, -1:] + 1) / 2
+        largest = np.abs(self._stroke) / STROKE_STEPS
+        return np.clip(wanted - targets, -largest, largest)

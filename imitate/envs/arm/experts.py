@@ -1,0 +1,126 @@
+"""Scripted demonstrators for the arm tasks, which act from the current observations alone.
+
+Each is a field of motion over all states rather than a sequence of phases, so a dropped cube or a
+missed grasp simply leads back to picking.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from imitate.core.actor import Reflex
+from imitate.core.env import Env
+from imitate.core.errors import InputError
+from imitate.core.spec import Array, Arrays
+from imitate.envs.arm.poses import attitude, heading, length, wrapped
+from imitate.envs.arm.settings import METRES_PER_ACTION, RADIANS_PER_ACTION
+
+UP = np.array([0.0, 0.0, 1.0])
+FLAT = np.array([1.0, 1.0, 0.0])
+GAIN = 0.35
+"""The share of the remaining way that one step covers."""
+OPEN, CLOSED = 1.0, -1.0
+CUBE = 0.04
+
+
+def _reach(seen: Arrays) -> Array:
+    return _move(seen, seen["target_from_gripper"][:, :3], np.zeros((1, 1)), OPEN)
+
+
+def _lift(seen: Arrays) -> Array:
+    rise = UP * (0.2 - seen["cube_pose"][:, 2:3])
+    lifting = _move(seen, rise, heading(seen["ee_pose"]), CLOSED)
+    return _holding(seen, "cube", _face(seen, "cube"), lifting)
+
+
+def _put(onto: str, height: float, seen: Arrays) -> Array:
+    """Set the cube down, with its centre `height` above that of `onto`, and withdraw."""
+    to_goal = seen[f"{onto}_pose"][:, :3] + UP * height - seen["cube_pose"][:, :3]
+    carrying = _descend(seen, to_goal - UP * 0.002, _face(seen, onto), CLOSED)
+    placed = (length(to_goal * FLAT) < 0.012) & (np.abs(to_goal[:, 2:]) < 0.004)
+    rise = UP * (seen["cube_from_gripper"][:, 2:3] + 0.12) * (seen["gripper"] > 0.7)
+    leaving = _move(seen, rise, heading(seen["ee_pose"]), OPEN)
+    return np.where(placed, leaving, _holding(seen, "cube", _face(seen, "cube"), carrying))
+
+
+def _insert(seen: Arrays) -> Array:
+    to_bottom = seen["socket_pose"][:, :3] - seen["peg_pose"][:, :3]
+    yaw = heading(seen["socket_pose"])
+    error = length(to_bottom * FLAT) + 0.02 * length(_turn(seen, yaw))
+    # The socket is 3 cm deep. The peg hovers over its rim until it would fit, and once inside it is
+    # guided by the walls.
+    inside = (to_bottom[:, 2:] > -0.028) & (length(to_bottom * FLAT) < 0.004)
+    height = np.where(inside, 0, np.interp(error, (0.0005, 0.001, 0.03), (0, 0.036, 0.06)))
+    return _move(seen, _funnelled(to_bottom, height), yaw, CLOSED)
+
+
+def _drawer(seen: Arrays) -> Array:
+    cabinet = seen["cabinet_pose"]
+    pulled_out = cabinet[:, :3] + attitude(cabinet).apply((-0.095, 0, 0))
+    pulling = _move(seen, pulled_out - seen["handle_pose"][:, :3], heading(cabinet), CLOSED)
+    return _holding(seen, "handle", heading(cabinet), pulling)
+
+
+def _holding(seen: Arrays, name: str, yaw: Array, then: Array) -> Array:
+    """The action `then` where a 4 cm object is in the grip, and one that picks it up elsewhere."""
+    to_object, opening = seen[f"{name}_from_gripper"][:, :3], seen["gripper"]
+    gripped = (length(to_object) < 0.022) & (opening > 0.4) & (opening < 0.56)
+    between_fingers = (length(to_object) < 0.01) & (opening > 0.4)
+    too_narrow = (opening < 0.75) & ~between_fingers
+    wait_above = UP * 0.05 * (too_narrow & (to_object[:, 2:] < -0.025))
+    picking = _descend(seen, to_object + wait_above, yaw, np.where(between_fingers, CLOSED, OPEN))
+    return np.where(gripped, then, picking)
+
+
+def _descend(seen: Arrays, to_goal: Array, yaw: Array, gripper: Array | float) -> Array:
+    """Come down on a goal from above, no faster than the gripper lines up with it."""
+    error = length(to_goal * FLAT) + 0.04 * length(_turn(seen, yaw))
+    height = np.interp(error, (0.006, 0.025, 0.1), (0, 0.05, 0.08))
+    return _move(seen, _funnelled(to_goal, height), yaw, gripper)
+
+
+def _funnelled(to_goal: Array, height: Array) -> Array:
+    """The way to a point `height` above the goal, which climbs first if it starts below that."""
+    climb = to_goal[:, 2:] + height
+    return to_goal * FLAT * np.interp(climb, (0.01, 0.04), (1, 0)) + UP * climb
+
+
+def _face(seen: Arrays, name: str) -> Array:
+    """The heading, within 50° of straight ahead, that squares the gripper with a box."""
+    axes = attitude(seen[f"{name}_pose"]).as_matrix()
+    level = axes[np.arange(len(axes)), :, np.abs(axes[:, 2]).argmin(axis=1)]
+    yaw, own = np.arctan2(level[:, 1:2], level[:, :1]), heading(seen["ee_pose"])
+    # Of two faces that are both near 45° it keeps the nearer, lest it dither between them.
+    nearest = own + wrapped(yaw - own, np.pi / 2)
+    return np.where(np.abs(nearest) < np.radians(50), nearest, wrapped(yaw, np.pi / 2))
+
+
+def _turn(seen: Arrays, yaw: Array) -> Array:
+    """The rotation vector that points the gripper down, with that heading."""
+    down = Rotation.from_rotvec(UP * yaw) * Rotation.from_rotvec((np.pi, 0, 0))
+    return (down * attitude(seen["ee_pose"]).inv()).as_rotvec()
+
+
+def _move(seen: Arrays, way: Array, yaw: Array, gripper: Array | float) -> Array:
+    parts = (GAIN * way / METRES_PER_ACTION, GAIN * _turn(seen, yaw) / RADIANS_PER_ACTION)
+    limited = [part / np.maximum(length(part), 1) for part in parts]
+    return np.hstack([*limited, np.broadcast_to(gripper, (len(way), 1))])
+
+
+def _expert(function: Callable[[Arrays], Array], objects: tuple[str, ...], env: Env) -> Reflex:
+    if missing := [name for name in objects if f"{name}_pose" not in env.spec.observations]:
+        raise InputError(
+            f"this expert needs an arm task with the object '{missing[0]}'. In the task file, "
+            "name an expert that fits."
+        )
+    return Reflex("expert", function)
+
+
+reach = partial(_expert, _reach, ("target",))
+lift = partial(_expert, _lift, ("cube",))
+stack = partial(_expert, partial(_put, "base", CUBE), ("cube", "base"))
+place = partial(_expert, partial(_put, "tray", CUBE / 2), ("cube", "tray"))
+insert = partial(_expert, _insert, ("peg", "socket"))
+drawer = partial(_expert, _drawer, ("handle", "cabinet"))

@@ -1,0 +1,49 @@
+"""Drawing where a task's objects start."""
+
+from itertools import combinations
+from math import dist
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from imitate.core.errors import InputError
+from imitate.core.spec import Array
+from imitate.envs.arm.scene import SCENE
+from imitate.envs.arm.settings import ArmParameters, ranges
+
+MOST_DRAWS = 1000
+
+
+class Placer:
+    def __init__(self, parameters: ArmParameters, batch: Batch) -> None:
+        self._batch, self._spacing = batch, parameters.spacing
+        self._bodies, bounds = [], []
+        for name, placement in parameters.objects.items():
+            if given := ranges(placement):
+                self._bodies.append(body := batch.model.body(SCENE + name))
+                fixed = zip(("x", "y", "z", "yaw"), (*body.pos, 0), strict=True)
+                bounds.append([given.get(axis, (value, value)) for axis, value in fixed])
+        self._low, self._high = np.reshape(bounds, (-1, 4, 2)).transpose(2, 0, 1)
+
+    def place(self, world: int, random: np.random.Generator) -> None:
+        batch = self._batch
+        for body, (*position, yaw) in zip(self._bodies, self._draw(random), strict=True):
+            half, quaternion = np.radians(yaw) / 2, np.empty(4)
+            mujoco.mju_mulQuat(quaternion, (np.cos(half), 0, 0, np.sin(half)), body.quat)
+            if (mocap := body.mocapid[0]) >= 0:
+                batch.mocap_pos[world, mocap], batch.mocap_quat[world, mocap] = position, quaternion
+            else:
+                address = batch.model.jnt_qposadr[body.jntadr[0]]
+                batch.qpos[world, address : address + 7] = *position, *quaternion
+
+    def _draw(self, random: np.random.Generator) -> Array:
+        """x, y, z and yaw for each body."""
+        for _ in range(MOST_DRAWS):
+            drawn = random.uniform(self._low, self._high)
+            if all(dist(*pair) >= self._spacing for pair in combinations(drawn[:, :2], 2)):
+                return drawn
+        raise InputError(
+            f"{MOST_DRAWS} draws never put the objects {self._spacing} m apart. Lower the task "
+            "file's spacing, or widen the objects' ranges."
+        )

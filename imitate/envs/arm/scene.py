@@ -1,0 +1,159 @@
+"""One MuJoCo model from the table, an arm and a task's objects."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from imitate.core.errors import InputError, unknown
+from imitate.core.files import require_exists
+from imitate.envs.arm.settings import FOLDER, Arm, ArmParameters, ranges
+
+ARM, SCENE, TOOL = "arm/", "scene/", "tool/"
+"""The prefixes that keep the files' names apart in the model."""
+END_EFFECTOR = "imitate_end_effector"
+WRIST = "imitate_wrist"
+"""The site of the force and torque sensors."""
+BANDWIDTH = 40.0
+"""The natural frequency of every joint's servo, in radians a second."""
+STIFF_CONTACT = (0.99, 0.999, 0.001, 0.5, 2.0)
+"""The `solimp` of geoms that state none. MuJoCo's default lets a peg sink through a millimetre."""
+
+
+def load_arm(arm: Arm) -> mujoco.MjSpec:
+    """The arm on a bare table, with our sites, sensors and servos in place of its own."""
+    spec, world = _read(arm.model, "arm model"), _read(FOLDER / "table.xml", "table")
+    with _blaming(arm.model):
+        for element in [*spec.actuators, *spec.sensors, *spec.keys]:
+            spec.delete(element)
+        joints = [_named(spec.joints, name, "joint") for name in arm.joints + arm.gripper.joints]
+        _add_end_effector(spec, arm)
+        joints[len(arm.joints) - 1].parent.add_site(name=WRIST, group=4)
+        for sensor in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
+            spec.add_sensor(type=sensor, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=WRIST)
+        for body in spec.bodies[1:]:
+            body.gravcomp = 1
+        _add_servos(spec, arm, joints)
+        world.attach(spec, prefix=ARM, frame=world.worldbody.add_frame(pos=arm.base))
+    return world
+
+
+def load_scene(parameters: ArmParameters) -> mujoco.MjModel:
+    """The arm's actuators and sensors come first. Only cameras' names have no prefix."""
+    world, scene = load_arm(parameters.arm), _read(parameters.scene, "scene")
+    with _blaming(parameters.scene):
+        for name, placement in parameters.objects.items():
+            body = _named(scene.bodies[1:], name, "body")
+            if ranges(placement):
+                _make_movable(body, scene)
+        if parameters.tool:
+            tool = _named(scene.worldbody.bodies, parameters.tool.body, "body")
+            world.site(ARM + END_EFFECTOR).attach_body(tool, TOOL, "").gravcomp = 1
+            scene.delete(scene.body(parameters.tool.body))
+        world.attach(scene, prefix=SCENE, frame=world.worldbody.add_frame())
+        for prefix in (ARM, SCENE):
+            for camera in [each for each in world.cameras if each.name.startswith(prefix)]:
+                if replaced := world.camera(camera.name.removeprefix(prefix)):
+                    world.delete(replaced)
+                camera.name = camera.name.removeprefix(prefix)
+        usual = mujoco.MjSpec().default.geom.solimp.copy()
+        for geom in world.geoms:
+            if np.array_equal(geom.solimp, usual):
+                geom.solimp = STIFF_CONTACT
+        return world.compile()
+
+
+def object_name(parameters: ArmParameters, name: str) -> str:
+    """What the model calls one of the task's objects."""
+    return (TOOL if parameters.tool and parameters.tool.body == name else SCENE) + name
+
+
+def _add_end_effector(spec: mujoco.MjSpec, arm: Arm) -> None:
+    named = _named([*spec.sites, *spec.bodies[1:]], arm.site, "site or body")
+    body, position, attitude = named, np.zeros(3), Rotation.identity()
+    if isinstance(named, mujoco.MjsSite):
+        site = spec.compile().site(arm.site)
+        body, position = named.parent, site.pos
+        attitude = Rotation.from_quat(site.quat, scalar_first=True)
+    position = position + attitude.apply(arm.offset)
+    attitude *= Rotation.from_euler("XYZ", arm.turn, degrees=True)
+    body.add_site(
+        name=END_EFFECTOR, pos=position, quat=attitude.as_quat(scalar_first=True), group=4
+    )
+    if spec.camera("wrist") is None:
+        looking_at_fingers = attitude * Rotation.from_euler("ZX", (90, 165), degrees=True)
+        body.add_camera(
+            name="wrist",
+            pos=position + attitude.apply((0.07, 0, -0.07)),
+            quat=looking_at_fingers.as_quat(scalar_first=True),
+            fovy=80,
+        )
+
+
+def _add_servos(spec: mujoco.MjSpec, arm: Arm, joints: list[mujoco.MjsJoint]) -> None:
+    """Critically damped position servos, tuned to each joint's inertia at home."""
+    model = spec.compile()
+    data = mujoco.MjData(model)
+    for name, position in zip(arm.joints, arm.home, strict=True):
+        joint = model.joint(name)
+        if joint.limited[0] and not joint.range[0] <= position <= joint.range[1]:
+            raise ValueError(f"'{name}' has its home at {position}, outside {joint.range}")
+        data.joint(name).qpos = position
+    mujoco.mj_forward(model, data)
+    mass_matrix = np.zeros((model.nv, model.nv))
+    mujoco.mj_fullM(model, data, mass_matrix)
+    inertias = mass_matrix.diagonal()[[model.joint(joint.name).dofadr[0] for joint in joints]]
+
+    # Light joints would get limp servos, so they are given the inertia of a geared motor: enough
+    # for a finger to reach its full force within a quarter of its travel.
+    travel = np.abs(np.subtract(arm.gripper.open, arm.gripper.closed))
+    least = np.full(len(joints), inertias.max() / 10)
+    least[len(arm.joints) :] = arm.gripper.force / (travel / 4) / BANDWIDTH**2
+    for joint, own, inertia in zip(joints, inertias, np.maximum(inertias, least), strict=True):
+        if joint.type not in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE):
+            raise ValueError(f"'{joint.name}' is neither a hinge nor a slide")
+        joint.armature += inertia - own
+        if joint.name in arm.gripper.joints:
+            joint.actfrcrange = (-arm.gripper.force, arm.gripper.force)
+        servo = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        servo.set_to_position(kp=inertia * BANDWIDTH**2, kv=2 * inertia * BANDWIDTH)
+        servo.ctrllimited = servo.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
+
+
+def _make_movable(body: mujoco.MjsBody, scene: mujoco.MjSpec) -> None:
+    """A fixture becomes a mocap body, whose pose is part of each world's state."""
+    free = [joint.type for joint in body.joints] == [mujoco.mjtJoint.mjJNT_FREE]
+    if body.parent != scene.worldbody or (body.joints and not free):
+        raise ValueError(
+            f"'{body.name}' is placed at random, so it must be a child of the world with a free "
+            "joint or none"
+        )
+    body.mocap = not free
+
+
+def _named(elements: Iterable[Any], name: str, kind: str) -> Any:
+    by_name = {element.name: element for element in reversed(list(elements)) if element.name}
+    if name not in by_name:
+        raise unknown(kind, name, by_name)
+    return by_name[name]
+
+
+def _read(path: Path, kind: str) -> mujoco.MjSpec:
+    require_exists(path, kind)
+    with _blaming(path):
+        return mujoco.MjSpec.from_file(str(path))
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except ValueError as error:
+        reason = " ".join(str(error).split())
+        raise InputError(f"{path}: {reason}. Correct that file, or the task file.") from None

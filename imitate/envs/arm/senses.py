@@ -1,0 +1,93 @@
+"""An arm task's observations: what a real arm senses, and what only a simulator knows."""
+
+from typing import Literal
+
+import numpy as np
+from mujoco.batch import Batch
+from scipy.spatial.transform import Rotation
+
+from imitate.core.spec import Array, Arrays, Feature, Quaternion
+from imitate.envs.arm.control import Controller
+from imitate.envs.arm.poses import heading, wrapped
+from imitate.envs.arm.scene import ARM, END_EFFECTOR, WRIST, object_name
+from imitate.envs.arm.settings import ArmParameters
+
+POSITION = dict.fromkeys("xyz", "m")
+POSE = POSITION | dict.fromkeys(("qw", "qx", "qy", "qz"), "1")
+POINTING_DOWN = np.array([0.0, 1.0, 0.0, 0.0])
+UPRIGHT = np.array([1.0, 0.0, 0.0, 0.0])
+
+
+class Senses:
+    def __init__(self, parameters: ArmParameters, batch: Batch, controller: Controller) -> None:
+        self._batch, self._controller = batch, controller
+        model = batch.model
+        for field in ("xpos", "xquat", "site_xpos", "site_xmat", "subtree_com", "sensordata"):
+            batch.bind(field)
+        self._objects = {
+            name: model.body(object_name(parameters, name)).id for name in parameters.objects
+        }
+        self._tip, self._wrist = model.site(ARM + END_EFFECTOR).id, model.site(ARM + WRIST).id
+        self._hand = model.site_bodyid[self._wrist]
+        self._weight = model.body_subtreemass[self._hand] * model.opt.gravity
+
+        joints = dict(zip(parameters.arm.joints, controller.joint_units, strict=True))
+        self.features = {
+            "joint_positions": _feature(joints, "sensed"),
+            "ee_pose": _feature(POSE, "sensed"),
+            "gripper": _feature({"opening": "1"}, "sensed"),
+            "force": _feature(dict.fromkeys("xyz", "N"), "sensed"),
+            "torque": _feature(dict.fromkeys("xyz", "N m"), "sensed"),
+        }
+        for name in self._objects:
+            self.features[f"{name}_pose"] = _feature(POSE, "simulator")
+            self.features[f"{name}_from_gripper"] = _feature(POSITION | {"yaw": "rad"}, "simulator")
+
+    def read(self, worlds: Array) -> Arrays:
+        batch = self._batch
+        turned = Rotation.from_matrix(self._axes(worlds, self._tip), assume_valid=True)
+        tip = batch.site_xpos[worlds, self._tip]
+        gripper = _pose(tip, turned.as_quat(scalar_first=True), POINTING_DOWN)
+        seen = {
+            "joint_positions": self._controller.joint_positions(worlds),
+            "ee_pose": gripper,
+            "gripper": self._controller.opening(worlds),
+            **self._wrench(worlds, tip),
+        }
+        for name, body in self._objects.items():
+            pose = _pose(batch.xpos[worlds, body], batch.xquat[worlds, body], UPRIGHT)
+            yaw = wrapped(heading(pose) - heading(gripper))
+            seen[f"{name}_pose"] = pose
+            seen[f"{name}_from_gripper"] = np.hstack([pose[:, :3] - tip, yaw])
+        return seen
+
+    def _wrench(self, worlds: Array, tip: Array) -> Arrays:
+        """What the surroundings exert on the hand, in the world's axes and about the fingertips."""
+        batch, axes = self._batch, self._axes(worlds, self._wrist)
+        # MuJoCo measures what the wrist exerts on the hand, which includes holding it up.
+        force, torque = (np.matvec(axes, batch.sensordata[worlds, i : i + 3]) for i in (0, 3))
+        torque += np.cross(batch.site_xpos[worlds, self._wrist] - tip, force)
+        torque += np.cross(batch.subtree_com[worlds, self._hand] - tip, self._weight)
+        return {"force": -force - self._weight, "torque": -torque}
+
+    def _axes(self, worlds: Array, site: int) -> Array:
+        return self._batch.site_xmat[worlds, site].reshape(-1, 3, 3)
+
+
+def _pose(positions: Array, quaternions: Array, usual: Array) -> Array:
+    """Of a rotation's two quaternions, the one nearer to `usual`, so that the sign never jumps."""
+    return np.hstack([positions, np.where(quaternions @ usual[:, None] < 0, -1, 1) * quaternions])
+
+
+def _feature(units: dict[str, str], source: Literal["sensed", "simulator"]) -> Feature:
+    names = tuple(units)
+    return Feature(
+        "vector",
+        (len(names),),
+        "float64",
+        names=names,
+        units=tuple(units.values()),
+        angles=(names.index("yaw"),) if "yaw" in names else (),
+        quaternions=(Quaternion(3, "wxyz"),) if units == POSE else (),
+        source=source,
+    )
