@@ -41,7 +41,12 @@ class Judgement:
 
 
 class Rules(Protocol):
-    """One task in every world of `batch`."""
+    """One task in every world of `batch`.
+
+    To replay other people's recordings, rules may also have `rebuild(state, observation)`. Given
+    whatever another simulator saved of a start, and the first observation, it returns the state
+    fields that repeat that start, or None if they do not tell enough.
+    """
 
     batch: Batch
     spec: Spec
@@ -87,6 +92,7 @@ class BatchedEnv:
         physics = {name: rules.batch.bind(name) for name in PHYSICS_FIELDS}
         self._state = {name: field for name, field in physics.items() if field.size}
         self._state |= {"steps": self._steps, **rules.variables, **rules.readings}
+        self.state_fields = tuple(self._state)
         model = rules.batch.model
         named = filter(None, (model.camera(index).name for index in range(model.ncam)))
         self._eyes: dict[str, str | View] = {FRONT: rules.view, **{name: name for name in named}}
@@ -121,6 +127,9 @@ class BatchedEnv:
             truncated=self._steps[worlds] >= self._horizon,
             success=judgement.success,
         )
+
+    def rebuild(self, state: Arrays, observation: Arrays) -> Arrays | None:
+        return self.rules.rebuild(state, observation) if hasattr(self.rules, "rebuild") else None
 
     def render(self, world: int) -> Array:
         return self._draw(np.array([world]), [self.rules.view], VIDEO_SIZE)[0][0]

@@ -1,14 +1,14 @@
 """Cameras as observations, for any Env that can draw."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
 import numpy as np
 
-from imitate.core.env import Env, Outcome, Snapshot, Start
+from imitate.core.env import Env, Snapshot
 from imitate.core.errors import InputError, require_between, unknown
 from imitate.core.spec import Array, Arrays, Feature
+from imitate.envs.observing import Observing
 
 Size = tuple[int, int]
 """Height and width, in pixels."""
@@ -56,30 +56,12 @@ def _require_cameras(env: Env, names: Sequence[str], size: Size) -> None:
             raise unknown("camera", name, camera_names(env))
 
 
-class _Filmed:
+class _Filmed(Observing):
     def __init__(self, env: Env, names: tuple[str, ...], size: Size) -> None:
-        self._env, self._names, self._image_size = env, names, size
         image = Feature("image", (*size, 3), "uint8", source="sensed")
-        observations = env.spec.observations | dict.fromkeys(names, image)
-        self.spec, self.size = replace(env.spec, observations=observations), env.size
+        super().__init__(env, env.spec.observations | dict.fromkeys(names, image))
+        self._names, self._image_size = names, size
 
-    def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
-        return self._seen(worlds, self._env.reset(worlds, starts))
-
-    def step(self, worlds: Array, actions: Array) -> Outcome:
-        outcome = self._env.step(worlds, actions)
-        return replace(outcome, after=self._seen(worlds, outcome.after))
-
-    def render(self, world: int) -> Array:
-        return self._env.render(world)
-
-    def close(self) -> None:
-        self._env.close()
-
-    def __getattr__(self, name: str) -> Any:
-        """Whatever else the Env offers, such as its other cameras or, to an expert, its rules."""
-        return getattr(self._env, name)
-
-    def _seen(self, worlds: Array, snapshot: Snapshot) -> Snapshot:
-        images = cast(Drawing, self._env).pictures(worlds, self._names, self._image_size)
-        return replace(snapshot, observations=snapshot.observations | images)
+    def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
+        images = cast(Drawing, self.env).pictures(worlds, self._names, self._image_size)
+        return snapshot.observations | images

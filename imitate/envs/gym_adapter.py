@@ -1,9 +1,11 @@
 """Any Gymnasium environment as an Env."""
 
 import contextlib
+import functools
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 import gymnasium
@@ -14,24 +16,37 @@ from imitate.core.errors import InputError, UnavailableError
 from imitate.core.spec import Array, Arrays
 from imitate.envs import gym_registry, gym_spaces, opengl, video
 from imitate.envs.cameras import FRONT, Size
+from imitate.envs.task import Task
 
 # Copies step one after another, so more than fill a batch for the actor would only cost memory.
 MOST_COPIES = 32
+NONE: Mapping[str, Any] = MappingProxyType({})
+
+
+def gym_task(identifier: str, arguments: Mapping[str, Any] = NONE) -> Task:
+    gym_registry.require_registered(identifier)
+    return Task(
+        f"gym:{identifier}",
+        "A Gymnasium environment.",
+        "the latest is_success or success in the episode's info, where it has either",
+        lambda size: GymEnv(identifier, size, arguments),
+    )
 
 
 class GymEnv:
     """Separate copies of one environment. It has no saved states."""
 
-    def __init__(self, identifier: str, size: int) -> None:
+    def __init__(self, identifier: str, size: int, arguments: Mapping[str, Any] = NONE) -> None:
+        make = functools.partial(gym_registry.make, identifier, **arguments)
         self.size = min(size, MOST_COPIES)
-        with contextlib.closing(gym_registry.make(identifier)) as sample:
+        with contextlib.closing(make()) as sample:
             period = getattr(sample.unwrapped, "dt", None)
             rate = 1 / period if isinstance(period, float) and period > 0 else None
             self.spec = gym_spaces.describe(sample.observation_space, sample.action_space, rate)
             self._draws = "rgb_array" in sample.metadata.get("render_modes", ())
         self.cameras = (FRONT,) if self._draws else ()
         options = {"render_mode": "rgb_array"} if self._draws else {}
-        self._copies = [gym_registry.make(identifier, **options) for _ in range(self.size)]
+        self._copies = [make(**options) for _ in range(self.size)]
         self._bounds = self.spec.action.bounds()
         self._success = np.zeros(self.size, bool)
         self._judges = False

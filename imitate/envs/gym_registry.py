@@ -11,6 +11,7 @@ from imitate.envs import opengl, robotics
 
 LONGEST_EPISODE = 30_000
 """Steps allowed where an environment has no time limit, since an actor may go round for ever."""
+REFUSALS = (TypeError, ValueError, KeyError, AssertionError, OSError)
 
 
 def require_registered(identifier: str) -> None:
@@ -26,12 +27,12 @@ def require_registered(identifier: str) -> None:
         raise unknown("Gymnasium environment", name, gymnasium.registry, hint)
 
 
-def make(identifier: str, **options: Any) -> gymnasium.Env[Any, Any]:
+def make(identifier: str, /, **options: Any) -> gymnasium.Env[Any, Any]:
     try:
         with opengl.importing_mujoco():
             env = gymnasium.make(identifier, disable_env_checker=True, **options)
-    # A TypeError means that the environment needs arguments which its registration lacks.
-    except (gymnasium.error.Error, ImportError, TypeError) as error:
+    # The rest are how environments refuse arguments that are missing, unknown or wrong.
+    except (gymnasium.error.Error, ImportError, *REFUSALS) as error:
         raise InputError(f"Gymnasium cannot make {identifier}: {error}") from None
     limited = env.spec is not None and env.spec.max_episode_steps is not None
     return env if limited else gymnasium.wrappers.TimeLimit(env, LONGEST_EPISODE)

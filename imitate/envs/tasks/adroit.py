@@ -34,6 +34,8 @@ class Adroit(ABC):
 
     Parameters = AdroitParameters
     scene: ClassVar[str]
+    upstream_names: ClassVar[dict[str, str]]
+    """What gymnasium-robotics calls each of `variables` in a saved state."""
     view: View
 
     def __init__(self, parameters: AdroitParameters, size: int) -> None:
@@ -69,6 +71,12 @@ class Adroit(ABC):
     def annotate(self, model: mujoco.MjModel, world: int) -> None:  # noqa: B027
         """Goals are part of these scenes already."""
 
+    def rebuild(self, state: Arrays, observation: Arrays) -> Arrays | None:
+        names = {"qpos": "qpos", "qvel": "qvel", **self.upstream_names}
+        if not state.keys() >= set(names.values()):
+            return None
+        return {ours: state[theirs] for ours, theirs in names.items()}
+
     @abstractmethod
     def _model_fields(self) -> Arrays:
         """The parts of the model that `start` draws for each world."""
@@ -90,6 +98,7 @@ class Adroit(ABC):
 
 class Door(Adroit):
     scene = "door"
+    upstream_names: ClassVar = {"door_position": "door_body_pos"}
     view = View(look_at=(0, 0, 0.25), distance=1.3, azimuth=60, elevation=-30)
 
     def start(self, world: int, random: np.random.Generator) -> None:
@@ -126,6 +135,7 @@ class Door(Adroit):
 
 class Hammer(Adroit):
     scene = "hammer"
+    upstream_names: ClassVar = {"board_position": "board_pos"}
     view = View(look_at=(0, -0.1, 0.15), distance=1.1, azimuth=45, elevation=-35)
 
     def start(self, world: int, random: np.random.Generator) -> None:
@@ -164,6 +174,7 @@ class Hammer(Adroit):
 
 class Pen(Adroit):
     scene = "pen"
+    upstream_names: ClassVar = {"goal_orientation": "desired_orien"}
     view = View(look_at=(0.05, -0.2, 0.2), distance=0.7, azimuth=-45, elevation=-40)
 
     def start(self, world: int, random: np.random.Generator) -> None:
@@ -201,6 +212,7 @@ class Pen(Adroit):
 
 class Relocate(Adroit):
     scene = "relocate"
+    upstream_names: ClassVar = {"ball_position": "obj_pos", "goal": "target_pos"}
     view = View(look_at=(0, -0.05, 0.15), distance=1.2, azimuth=60, elevation=-30)
 
     def start(self, world: int, random: np.random.Generator) -> None:

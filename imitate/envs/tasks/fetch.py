@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from imitate.core.errors import InputError, require_between
-from imitate.core.spec import ActionGroup, Array, Feature, Spec
+from imitate.core.spec import ActionGroup, Array, Arrays, Feature, Spec
 from imitate.envs.batched import Judgement, new_batch
 from imitate.envs.rendering import View
 from imitate.envs.tasks.fetch_scene import load_scene
@@ -147,6 +147,17 @@ class Fetch:
     def annotate(self, model: mujoco.MjModel, world: int) -> None:
         marker = model.site("target0")
         marker.pos = self.variables["goal"][world] - model.body_pos[marker.bodyid[0]]
+
+    def rebuild(self, state: Arrays, observation: Arrays) -> Arrays | None:
+        """Every episode starts with the arm at home, so the object and the goal tell the rest."""
+        if not {"observation", "desired_goal"} <= observation.keys():
+            return None
+        qpos, seen = self._home.qpos.copy(), observation["observation"]
+        if self._has_object:
+            first = self._model.joint("object0:joint").qposadr[0]
+            turn = Rotation.from_euler("XYZ", seen[11:14]).as_quat(scalar_first=True)
+            qpos[first : first + 7] = *seen[3:6], *turn
+        return {"qpos": qpos, "goal": observation["desired_goal"]}
 
     def _site(self, worlds: Array, name: str) -> tuple[Array, Array, Array]:
         """A site's position, and how far it would move and turn in one step at its velocity.

@@ -35,7 +35,7 @@ def _add_cameras(scene: mujoco.MjSpec, *, long_table: bool) -> None:
     position = (2.25, 0.75, 1.15) if long_table else (1.95, 0.75, 0.98)
     scene.worldbody.add_camera(name="front", pos=position, xyaxes=(0, 1, 0, -0.65, 0, 1), fovy=55)
     scene.body("robot0:gripper_link").add_camera(
-        name="wrist", pos=(-0.075, 0, 0.08), xyaxes=(0, -1, 0, 0.3, 0, 1), fovy=100
+        name="wrist", pos=(-0.055, 0, 0.085), xyaxes=(0, -1, 0, 0.4, 0, 1), fovy=100
     )
 
 

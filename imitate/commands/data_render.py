@@ -1,0 +1,121 @@
+"""`imitate data render`"""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imitate.commands.recorded_task import recorded_task
+from imitate.core.env import Env, Start
+from imitate.core.episode import Episode
+from imitate.core.errors import InputError
+from imitate.core.files import writing
+from imitate.core.progress import progress_bar
+from imitate.core.spec import Arrays
+from imitate.envs.cameras import DEFAULT_SIZE, with_cameras
+from imitate.envs.replay import is_own_state
+
+WORLDS = 32
+MOST_BYTES = 2**31
+"""Of the new images of one episode, which are held in memory."""
+
+
+@dataclass(frozen=True)
+class Rendering:
+    dataset: str
+    episodes: int
+    steps: int
+    cameras: list[str]
+
+
+def data_render(
+    dataset: str | Path,
+    dest: str | Path,
+    /,
+    *,
+    cameras: str,
+    image_size: tuple[int, int] = DEFAULT_SIZE,
+    task: str | None = None,
+    **reading: Any,
+) -> Rendering:
+    """Draw a dataset's simulator states through other cameras, into a new dataset.
+
+    Args:
+        dataset: Episodes recorded in a MuJoCo task. They are left as they are.
+        dest: The folder to make. It gets all that the episodes hold, and the masks.
+        cameras: The cameras to add or draw again, with commas between them.
+        image_size: Height and width, in pixels.
+        task: Whose scene to draw, if not that of the task which the dataset names.
+    """
+    from imitate.data.opening import open_dataset
+    from imitate.data.store import Store, save_mask
+
+    names = list(dict.fromkeys(filter(None, map(str.strip, cameras.split(",")))))
+    if not names:
+        raise InputError("no camera is named. Give one or more, as in --cameras front,wrist.")
+    source = open_dataset(dataset, **reading)
+    masks = {name: source.ids(name) for name in source.masks}
+    found = recorded_task(source.path, source.task, task)
+    steps = [entry.steps for entry in source.entries]
+    with closing(found.make(WORLDS)) as scene:
+        env = with_cameras(scene, names, image_size)
+        images = {name: env.spec.observations[name] for name in names}
+        if (needed := (max(steps) + 1) * sum(f.size for f in images.values())) > MOST_BYTES:
+            raise InputError(
+                f"the longest episode's images would take {needed:,} bytes, and the limit is "
+                f"{MOST_BYTES:,}. Choose a smaller --image-size, or fewer cameras at a time."
+            )
+        spec = replace(source.spec, observations=source.spec.observations | images)
+        with (
+            _new_folder(Path(dest), source.path) as folder,
+            progress_bar("drawing", sum(steps), "steps") as bar,
+        ):
+            store, new_ids = Store(folder, spec, found.name), {}
+            for episode_id in source.ids():
+                episode = source.read(episode_id)
+                try:
+                    observations = {**episode.observations, **_draw(env, episode, names)}
+                except InputError as error:
+                    raise InputError(f"{source.path}: episode {episode_id}: {error}") from None
+                new_ids[episode_id] = store.append(replace(episode, observations=observations))
+                bar.update(len(episode))
+            for name, ids in masks.items():
+                save_mask(folder, name, map(new_ids.__getitem__, ids))
+    return Rendering(str(dest), len(steps), sum(steps), names)
+
+
+def _draw(env: Env, episode: Episode, cameras: Sequence[str]) -> Arrays:
+    if not episode.states or not is_own_state(env, episode.states):
+        raise InputError(
+            "it holds no states saved from this task, so there is nothing to draw. Give episodes "
+            "that `imitate record` made in a MuJoCo task, and with --task, one like it."
+        )
+    rows = min(map(len, episode.states.values()))
+    images = {
+        name: np.empty((rows, *env.spec.observations[name].shape), np.uint8) for name in cameras
+    }
+    for first in range(0, rows, env.size):
+        steps = np.arange(first, min(first + env.size, rows))
+        starts = [Start(episode.seed or 0, episode.state_at(step)) for step in steps.tolist()]
+        seen = env.reset(steps - first, starts).observations
+        for name in cameras:
+            images[name][steps] = seen[name]
+    return images
+
+
+@contextmanager
+def _new_folder(path: Path, source: Path) -> Iterator[Path]:
+    """Yield a hidden folder that becomes `path` once it is whole, so none passes for finished."""
+    with writing(path):
+        if path.exists():
+            raise InputError(f"{path} already exists. Name a new folder.")
+        if path.resolve().is_relative_to(source.resolve()):
+            raise InputError(f"{path} is inside the dataset to draw. Name a folder beside it.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(".partial", ".", path.parent) as aside:
+            yield Path(aside, path.name)
+            Path(aside, path.name).rename(path)

@@ -1,0 +1,41 @@
+"""The base of Env wrappers that change only what is observed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from imitate.core.env import Env, Outcome, Snapshot, Start
+from imitate.core.spec import Array, Arrays, Feature
+
+
+class Observing(ABC):
+    """`env` with other observations. Its saved states stay as they are."""
+
+    def __init__(self, env: Env, observations: dict[str, Feature]) -> None:
+        self.env = env
+        self.spec, self.size = replace(env.spec, observations=observations), env.size
+
+    @abstractmethod
+    def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
+        """The new observations of worlds that still stand as in `snapshot`."""
+
+    def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
+        return self._seen(worlds, self.env.reset(worlds, starts))
+
+    def step(self, worlds: Array, actions: Array) -> Outcome:
+        outcome = self.env.step(worlds, actions)
+        return replace(outcome, after=self._seen(worlds, outcome.after))
+
+    def render(self, world: int) -> Array:
+        return self.env.render(world)
+
+    def close(self) -> None:
+        self.env.close()
+
+    def __getattr__(self, name: str) -> Any:
+        """Whatever else `env` offers, such as its cameras or, to an expert, its rules."""
+        return getattr(self.env, name)
+
+    def _seen(self, worlds: Array, snapshot: Snapshot) -> Snapshot:
+        return replace(snapshot, observations=self.observe(worlds, snapshot))

@@ -1,0 +1,129 @@
+"""Running recorded actions again, and measuring how far the result strays from the recording."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from imitate.core.actor import Decision
+from imitate.core.env import Env, Outcome, Snapshot, Start
+from imitate.core.episode import Episode, collect
+from imitate.core.errors import InputError
+from imitate.core.rollout import rollout
+from imitate.core.spec import Array, Arrays, Feature
+from imitate.envs.observing import Observing
+
+Origin = Literal["saved state", "rebuilt state", "seed"]
+
+
+@dataclass(frozen=True)
+class Rerun:
+    id: str
+    origin: Origin
+    """Where its start came from."""
+    recorded: Episode
+    replayed: Episode
+    """Shorter than the recording if the task itself ended sooner."""
+
+
+def replay(env: Env, episodes: Iterable[tuple[str, Episode]]) -> Iterator[Rerun]:
+    """Replay (id, episode) pairs, holding only as many as `env` has worlds. Any may end first."""
+    playback = _Playback()
+    running: dict[int, tuple[str, Origin, Episode]] = {}
+
+    def starts() -> Iterator[Start]:
+        for number, (episode_id, episode) in enumerate(episodes):
+            try:
+                origin, start = start_of(env, episode)
+            except InputError as error:
+                raise InputError(f"episode {episode_id} {error}") from None
+            running[number] = episode_id, origin, episode
+            playback.waiting.append((number, episode.actions))
+            yield start
+
+    for replayed in collect(rollout(_Untimed(env, env.spec.observations), playback, starts())):
+        yield Rerun(*running.pop(int(replayed.extras["number"][0])), replayed)
+
+
+def start_of(env: Env, episode: Episode) -> tuple[Origin, Start]:
+    """The most exact way that `env` has to begin as the episode did."""
+    seed = episode.seed or 0
+    state = episode.state_at(0) if episode.states else {}
+    if is_own_state(env, state):
+        return "saved state", Start(seed, state)
+    first = {name: episode.observations[name][0] for name in comparable(env, episode)}
+    if rebuilt := rebuilt_start(env, state, first):
+        return "rebuilt state", Start(seed, rebuilt)
+    if episode.seed is not None and episode.seed >= 0:
+        return "seed", Start(seed)
+    states = f"states ({', '.join(state)}) that the task cannot restore" if state else "no states"
+    raise InputError(
+        f"has no seed and {states}, and the task cannot work out its start from the first "
+        "observation. Record episodes with their seeds or states, or look at these with "
+        "`imitate data view`."
+    )
+
+
+def is_own_state(env: Env, state: Arrays) -> bool:
+    """Whether a state is all that `env` saves, rather than some part or another simulator's."""
+    return bool(state) and state.keys() == set(getattr(env, "state_fields", ()))
+
+
+def rebuilt_start(env: Env, state: Arrays, observation: Arrays) -> Arrays | None:
+    """What an Env that has `rebuild` makes of another simulator's start. See `Rules`."""
+    return env.rebuild(state, observation) if hasattr(env, "rebuild") else None
+
+
+def comparable(env: Env, episode: Episode) -> list[str]:
+    """The observations that both have. Images depend on who drew them, so they are left out."""
+    return [
+        name
+        for name, feature in env.spec.observations.items()
+        if name in episode.observations and feature.kind != "image" and feature.size
+    ]
+
+
+def errors(feature: Feature, recorded: Array, replayed: Array) -> Array:
+    """How far apart each component is at each step that both have: (steps, components)."""
+    steps = min(len(recorded), len(replayed))
+    theirs, ours = (rows[:steps].reshape(steps, -1).astype(float) for rows in (recorded, replayed))
+    for quaternion in feature.quaternions or ():  # q and −q are one rotation.
+        columns = slice(quaternion.start, quaternion.start + 4)
+        ours[(ours[:, columns] * theirs[:, columns]).sum(axis=1) < 0, columns] *= -1
+    difference, angles = ours - theirs, list(feature.angles or ())
+    difference[:, angles] = (difference[:, angles] + np.pi) % (2 * np.pi) - np.pi
+    return np.abs(difference)
+
+
+class _Playback:
+    """An actor that gives each world the next waiting actions, and ends the episode with them."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[tuple[int, Array]] = deque()
+        self._numbers: dict[int, int] = {}
+        self._actions: dict[int, deque[Array]] = {}
+
+    def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
+        for world in worlds:
+            self._numbers[world], actions = self.waiting.popleft()
+            self._actions[world] = deque(actions)
+
+    def decide(self, worlds: Array, observations: Arrays) -> Decision:
+        return Decision(
+            np.array([self._actions[world].popleft() for world in worlds]),
+            "replay",
+            {"number": np.array([self._numbers[world] for world in worlds])},
+            [None if self._actions[world] else "end of the recording" for world in worlds],
+        )
+
+
+class _Untimed(Observing):
+    """People often take longer than a task allows, so its time limit is lifted."""
+
+    def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
+        return snapshot.observations
+
+    def step(self, worlds: Array, actions: Array) -> Outcome:
+        return replace(super().step(worlds, actions), truncated=np.zeros(len(worlds), bool))
