@@ -1,6 +1,6 @@
 <!-- What every arm task shares. The table top is z = 0, and the arm stands at the origin. -->
 <mujoco model="table">
-  <option timestep="0.01" integrator="implicitfast"/>
+  <option timestep="0.01" integrator="discrete"/>
   <statistic center="0.4 0 0.2" extent="1"/>
 
   <visual>

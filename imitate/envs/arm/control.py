@@ -34,7 +34,7 @@ class Controller:
         self.joint_units = tuple("m" if slide else "rad" for slide in slides[: self._joints])
         substeps = round(1 / RATE / model.opt.timestep)
         # A servo trails a steady ramp by 2 / BANDWIDTH seconds, so the ramp runs that far ahead.
-        self._ramp = (np.arange(substeps) / substeps + 2 / BANDWIDTH * RATE)[:, None]
+        self._ramp = (np.arange(1, substeps + 1) / substeps + 2 / BANDWIDTH * RATE)[:, None]
 
     def start(self, world: int) -> None:
         tool = self._parameters.tool

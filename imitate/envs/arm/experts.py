@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from imitate.core.actor import Reflex
 from imitate.core.env import Env
@@ -26,7 +25,7 @@ CUBE = 0.04
 
 
 def _reach(seen: Arrays) -> Array:
-    return _move(seen, seen["target_from_gripper"][:, :3], np.zeros((1, 1)), OPEN)
+    return _move(seen, seen["target_from_gripper"][:, :3], np.zeros(1), OPEN)
 
 
 def _lift(seen: Arrays) -> Array:
@@ -98,9 +97,9 @@ def _face(seen: Arrays, name: str) -> Array:
 
 
 def _turn(seen: Arrays, yaw: Array) -> Array:
-    """The rotation vector that points the gripper down, with that heading."""
-    down = Rotation.from_rotvec(UP * yaw) * Rotation.from_rotvec((np.pi, 0, 0))
-    return (down * attitude(seen["ee_pose"]).inv()).as_rotvec()
+    """Nearly the rotation vector that points the gripper down, with that heading."""
+    x, y, _ = attitude(seen["ee_pose"]).as_matrix()[:, :, 2].T
+    return np.column_stack([-y, x, yaw - heading(seen["ee_pose"])])
 
 
 def _move(seen: Arrays, way: Array, yaw: Array, gripper: Array | float) -> Array:

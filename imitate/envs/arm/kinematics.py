@@ -2,17 +2,18 @@
 
 import mujoco
 import numpy as np
-from mujoco.batch import Batch
 
 from imitate.core.spec import Array
+from imitate.envs.arm.poses import length
 from imitate.envs.arm.scene import ARM, END_EFFECTOR, load_arm
 from imitate.envs.arm.settings import RATE, Arm
+from imitate.envs.batched import new_batch
 
 DEFAULT_SPEED = 2.0
 DAMPING = 1e-5
 """λ² of damped least squares. It is small, since the arm is kept away from singularities."""
-LEAST_MANIPULABILITY = 0.05
-"""As a share of the arm's at home. Manipulability is √det(J Jᵀ), which is 0 at a singularity."""
+LARGEST_LEVERAGE = 40.0
+"""Radians of the joints for each metre or radian of the gripper, on the way into a singularity."""
 HOMING = 0.05
 """The share of its way home that a redundant arm's posture goes, for each radian of its motion."""
 
@@ -32,13 +33,11 @@ class Kinematics:
         self.largest_step = np.array(arm.speeds or [DEFAULT_SPEED] * len(joints)) / RATE
         self._addresses = [joint.qposadr[0] for joint in joints]
         self._dofs = [joint.dofadr[0] for joint in joints]
-        self._batch = Batch(model, size, nthread=1)
+        self._batch = new_batch(model, size)
         site = model.site(ARM + END_EFFECTOR)
         self._tip = self._batch.bind("site_xpos")[:, site.id]
         self._centre = self._batch.bind("subtree_com")[:, model.body_rootid[site.bodyid[0]]]
         self._motions = self._batch.bind("cdof")
-        at_home = _manipulability(self.jacobian(self.home[None]))[0]
-        self._least_manipulability = LEAST_MANIPULABILITY * at_home
 
     def jacobian(self, positions: Array) -> Array:
         """(worlds, 6, joints): the twist for a unit of each joint."""
@@ -59,10 +58,12 @@ class Kinematics:
         guess = self._shortened(positions, _least_squares(jacobian, twists))
         # The midpoint rule, without which a straight move curves by a millimetre a step.
         midway = self.jacobian(positions + guess / 2)
-        homing = HOMING * np.linalg.norm(guess, axis=1, keepdims=True) * (self.home - positions)
+        homing = HOMING * length(guess) * (self.home - positions)
         step = homing + _least_squares(midway, twists - np.matvec(midway, homing))
-        allowed = np.minimum(self._least_manipulability, _manipulability(jacobian))
-        return self._shortened(positions, step) * (_manipulability(midway) >= allowed)[:, None]
+        strained = np.flatnonzero(length(step) > LARGEST_LEVERAGE * length(twists))
+        worse = _manipulability(midway[strained]) < _manipulability(jacobian[strained])
+        step[strained[worse]] = 0
+        return self._shortened(positions, step)
 
     def _shortened(self, positions: Array, step: Array) -> Array:
         room = np.where(step > 0, self.high - positions, positions - self.low)
@@ -77,6 +78,7 @@ def _least_squares(jacobian: Array, twists: Array) -> Array:
 
 
 def _manipulability(jacobian: Array) -> Array:
+    """√det(J Jᵀ), which falls to 0 at a singularity."""
     return np.sqrt(np.linalg.det(_damped(jacobian)))
 
 

@@ -51,7 +51,9 @@ def load_scene(parameters: ArmParameters) -> mujoco.MjModel:
             if ranges(placement):
                 _make_movable(body, scene)
         if parameters.tool:
-            tool = _named(scene.worldbody.bodies, parameters.tool.body, "body")
+            # A file can be attached once only, so the tool comes from a second reading.
+            spare = _read(parameters.scene, "scene")
+            tool = _named(spare.worldbody.bodies, parameters.tool.body, "body")
             world.site(ARM + END_EFFECTOR).attach_body(tool, TOOL, "").gravcomp = 1
             scene.delete(scene.body(parameters.tool.body))
         world.attach(scene, prefix=SCENE, frame=world.worldbody.add_frame())
