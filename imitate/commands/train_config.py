@@ -39,7 +39,8 @@ def read_config(path: Path) -> TrainConfig:
 
 def with_changes(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
     """A changed setting also frees those that it would contradict."""
-    changes = {name: value for name, value in changes.items() if value is not None}
+    unset = vars(TrainSettings())
+    changes = {name: value for name, value in changes.items() if value is not unset.get(name)}
     schema.parse(TrainSettings, changes, "train")
     kept = schema.plain(config)
     if changes.keys() & {"updates", "minutes"}:

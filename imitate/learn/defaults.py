@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from imitate.core.errors import InputError
-from imitate.core.spec import Array, Spec
+from imitate.core.spec import Spec
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.settings import TrainSettings
 from imitate.policy.architecture import Architecture
@@ -16,6 +16,7 @@ from imitate.policy.architecture import Architecture
 Value = TypeVar("Value")
 MOST_CLASSES = 1024
 MOST_DIFFERENCES = 6
+LONGEST_CHUNK = 16
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Recipe:
     held_out: float
     seed: int
 
+    def fraction_done(self, updates: int, seconds: float) -> float:
+        by_updates = updates / self.updates if self.updates else 0
+        return max(by_updates, seconds / 60 / self.minutes if self.minutes else 0)
+
 
 def resolve(
     given: TrainSettings, data: Demonstrations
@@ -45,34 +50,39 @@ def resolve(
 
 
 def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
-    classes = _classes(data)
+    sample = data.sample()
+    classes = _classes(data, sample)
     is_discrete = all(classes)
-    chunk = _or(given.chunk, max(_chunk(data, is_discrete), given.execute or 1))
+    chunk = _or(given.chunk, max(1 if is_discrete else _chunk(sample), given.execute or 1))
     return Architecture(
         inputs=data.inputs,
-        differences=_differences(data),
+        differences=_differences(sample),
         history=_or(given.history, 1),
         chunk=chunk,
         execute=_or(given.execute, max(1, chunk // 2)),
         width=_or(given.width, 128 if len(data.actions) <= 20_000 else 256),
         depth=_or(given.depth, 3),
         head=_or(given.head, "softmax" if is_discrete else "mixture").lower(),
-        components=_or(given.components, 4),
+        components=_or(given.components, 8),
         classes=classes,
     )
 
 
 def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architecture) -> Recipe:
+    steps = len(data.actions)
+    # Large batches are the cheapest by the step, but little data needs the noise of small ones.
+    batch_size = _or(given.batch_size, 128 if steps < 2500 else 1024)
     # More data earns more updates, but fewer passes over it.
-    updates = max(2000, 100 * round(0.4 * math.sqrt(len(data.actions))))
+    updates = 3600 if steps < 2500 else 100 * round(0.21 * math.sqrt(steps))
+    learning_rate = 0.006 * (batch_size / 128) ** 0.25 * 128 / max(architecture.width, 128)
     return Recipe(
         updates=given.updates if given.minutes else _or(given.updates, updates),
         minutes=given.minutes,
-        batch_size=_or(given.batch_size, 256),
-        learning_rate=_or(given.learning_rate, 0.768 / max(architecture.width, 128)),
+        batch_size=batch_size,
+        learning_rate=_or(given.learning_rate, float(f"{learning_rate:.2g}")),
         weight_decay=_or(given.weight_decay, 0.1),
         sparsity=_or(given.sparsity, 0.3),
-        held_out=_or(given.held_out, 0.05 if len(data.lengths) >= 5 else 0.0),
+        held_out=_or(given.held_out, 0.05 if data.episodes.max() + 1 >= 5 else 0.0),
         seed=_or(given.seed, 0),
     )
 
@@ -80,7 +90,8 @@ def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architectu
 def policy_spec(data: Demonstrations, architecture: Architecture) -> Spec:
     """The data's Spec. Classes that a file stored as 0.0, 1.0, … are given back as integers."""
     action = data.spec.action
-    if action.low is None and all(architecture.classes) and (data.actions % 1 == 0).all():
+    is_whole = all(values and not any(v % 1 for v in values) for values in architecture.classes)
+    if action.low is None and is_whole:
         return replace(data.spec, action=replace(action, dtype="int64"))
     return data.spec
 
@@ -89,30 +100,37 @@ def _or(given: Value | None, default: Value) -> Value:
     return default if given is None else given
 
 
-def _classes(data: Demonstrations) -> tuple[tuple[float, ...], ...]:
+def _classes(data: Demonstrations, sample: Demonstrations) -> tuple[tuple[float, ...], ...]:
     """A component is a class if the Spec says so, or if it takes only a few values many times."""
     action = data.spec.action
     # One unlabelled column of whole numbers is how files store a choice among actions.
-    is_choice = action.size == 1 and action.low is None and (data.actions % 1 == 0).all()
+    is_choice = action.size == 1 and action.low is None and (sample.actions % 1 == 0).all()
+    most = MOST_CLASSES if action.kind == "discrete" else 32 if is_choice else 3
 
-    def values(column: Array) -> tuple[float, ...]:
-        seen = np.unique(column)
-        if action.kind == "discrete" and len(seen) > MOST_CLASSES:
-            raise InputError(f"the action has over {MOST_CLASSES} classes. Record it as a vector.")
-        is_few = len(seen) <= (32 if is_choice else 3) and len(column) >= 2 * len(seen)
+    def values(column: int) -> tuple[float, ...]:
+        seen = np.unique(sample.actions[:, column])
+        if len(seen) <= most:
+            seen = np.unique(data.actions[:, column])
+        if action.kind == "discrete" and len(seen) > most:
+            raise InputError(f"the action has over {most} classes. Record it as a vector.")
+        is_few = len(seen) <= min(most, len(data.actions) // 2)
         return tuple(seen.tolist()) if action.kind == "discrete" or is_few else ()
 
-    return tuple(values(column) for column in data.actions.T)
+    return tuple(map(values, range(action.size)))
 
 
-def _chunk(data: Demonstrations, is_discrete: bool) -> int:
-    """Chunks carry a policy through pauses, but a jumpy demonstrator is reacting at every step."""
-    if is_discrete:
-        return 1
-    varying = data.actions.var(axis=0) > 0
-    following = data.actions[data.windows(range(1, 2))[:, 0]]
-    change = (following - data.actions).var(axis=0)[varying] / data.actions.var(axis=0)[varying]
-    return 8 if varying.any() and np.median(change) < 1 else 1
+def _chunk(sample: Demonstrations) -> int:
+    """For as long as the action keeps a correlation of a half with itself.
+
+    Chunks carry a policy through pauses, but a jumpy demonstrator is reacting at every step.
+    """
+    varying = sample.actions[:, np.ptp(sample.actions, axis=0) > 0].astype(float)
+    for steps in range(1, LONGEST_CHUNK + 1):
+        rows = np.flatnonzero(sample.shifted(steps) == np.arange(len(varying)) + steps)
+        change = varying[rows + steps] - varying[rows]
+        if not change.size or np.median((change**2).mean(axis=0) / varying.var(axis=0)) > 1:
+            return max(1, steps - 1)
+    return LONGEST_CHUNK
 
 
 def _differences(data: Demonstrations) -> tuple[tuple[int, int], ...]:

@@ -34,11 +34,11 @@ def find_echoes(features: Array, actions: Array, previous: Array) -> Array:
 
 def feature_costs(features: Array, actions: Array, previous: Array) -> Array:
     """How hard to pull on each feature: most on those that jump about more than the action does."""
-    excess = roughness(features, previous) - np.median(roughness(actions, previous))
+    excess = _roughness(features, previous) - np.median(_roughness(actions, previous))
     return 1 + ROUGH * excess.clip(0, 1) ** 2
 
 
-def roughness(columns: Array, previous: Array) -> Array:
+def _roughness(columns: Array, previous: Array) -> Array:
     """Each column's mean squared change in one step, over its variance: 2 for white noise."""
     now, before = _consecutive(previous)
     change = ((columns[now] - columns[before]) ** 2).sum(axis=0) / max(len(now), 1)

@@ -1,18 +1,20 @@
 """What a user can set about behaviour cloning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from imitate.core.errors import require_between
+from imitate.data.reading import Reading
 from imitate.policy.architecture import LIMITS
 
 
 @dataclass(frozen=True)
-class TrainSettings:
+class TrainSettings(Reading):
     """Whatever is left as None is chosen from the data."""
 
     obs: str | None = None
     """The observations to use, with commas between them and column slices if you like, as in
-    goal,state[0:2]. By default all of them."""
+    goal,state[0:2]. By default all but images and copies of the action."""
     mask: str | None = None
     """Train only on the episodes in this mask."""
     head: str | None = None
@@ -50,7 +52,13 @@ class TrainSettings:
     device: str | None = None
     """cpu, cuda, cuda:N or mps. By default the first of CUDA, MPS and the CPU that exists."""
 
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The keywords for `open_dataset`."""
+        return {field.name: getattr(self, field.name) for field in fields(Reading)}
+
     def __post_init__(self) -> None:
+        super().__post_init__()
         ranges: dict[str, tuple[float, float]] = {
             **{name: (1, limit) for name, limit in LIMITS.items()},
             "updates": (1, 10**9),

@@ -31,11 +31,12 @@ class ActionCodec(nn.Module):
         order = torch.tensor(self._continuous + self._classified).argsort()
         self.register_buffer("order", order, persistent=False)
 
-    def fit(self, actions: Tensor) -> None:
+    def fit(self, sample: Tensor, every: Tensor) -> None:
+        """Standardise as suits a sample of the actions, and allow the range of them all."""
         if self._continuous:
-            quantities = actions[:, self._continuous]
+            quantities = sample[:, self._continuous]
             self.mean, self.deviation = quantities.mean(dim=0), spread(quantities)
-            self.low, self.high = quantities.aminmax(dim=0)
+            self.low, self.high = (bound[self._continuous] for bound in every.aminmax(dim=0))
 
     def encode(self, actions: Tensor) -> Tensor:
         """(..., action size) to codes of the same shape."""

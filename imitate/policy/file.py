@@ -27,6 +27,8 @@ class Source:
     episodes: int
     sha256: str
     """Of the observations and actions that were used."""
+    held_out: tuple[str, ...] = ()
+    """The ids of the episodes that only measured the loss."""
 
 
 @dataclass(frozen=True)

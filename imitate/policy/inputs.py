@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from imitate.core.errors import InputError, unknown
+from imitate.core.progress import log
 from imitate.core.spec import Spec
 
 _COLUMNS = re.compile(r"(.+?)\s*\[\s*(-?\d+)?\s*(:)?\s*(-?\d+)?\s*\]")
@@ -30,18 +31,26 @@ class Input:
 
 
 def choose_inputs(spec: Spec, text: str | None) -> tuple[Input, ...]:
-    """The inputs that `--obs` names, such as "goal,state[0:2]"; without it, all of them."""
-    if text is None:
-        inputs = [Input(name, 0, feature.size) for name, feature in spec.observations.items()]
-    else:
-        inputs = [_parse(spec, item.strip()) for item in text.split(",") if item.strip()]
+    """The inputs that `--obs` names, such as "goal,state[0:2]"; without it, all but the images."""
+    images = [name for name, feature in spec.observations.items() if feature.kind == "image"]
+    others = [name for name, f in spec.observations.items() if name not in images and f.size]
+    if not others:
+        raise InputError(
+            f"the only observations are images ({', '.join(images)}), which policies cannot read. "
+            "Record the robot's state as well."
+        )
+    if text is None and images:
+        log.info(f"left out   {', '.join(images)}: policies cannot read images")
+    items = others if text is None else [item.strip() for item in text.split(",") if item.strip()]
+    inputs = tuple(dict.fromkeys(_parse(spec, item) for item in items))
     if not inputs:
-        raise InputError(f"--obs names nothing. Choose from: {', '.join(spec.observations)}.")
-    if images := [i.name for i in inputs if spec.observations[i.name].kind == "image"]:
-        others = [name for name, feature in spec.observations.items() if feature.kind != "image"]
-        cure = f"Train on the rest with --obs {','.join(others)}" if others else "Record vectors."
-        raise InputError(f"'{images[0]}' is an image, and policies cannot read images. {cure}")
-    return tuple(chosen for chosen in dict.fromkeys(inputs) if chosen.stop > chosen.start)
+        raise InputError(f"--obs names nothing. Choose from: {', '.join(others)}.")
+    if image := next((chosen.name for chosen in inputs if chosen.name in images), None):
+        raise InputError(
+            f"'{image}' is an image, which policies cannot read. Train on the rest with --obs "
+            f"{','.join(others)}"
+        )
+    return inputs
 
 
 def _parse(spec: Spec, item: str) -> Input:

@@ -22,7 +22,6 @@ from imitate.policy.architecture import Architecture
 LEAST_SCALE = 0.1
 """In standard deviations of the action. A scripted demonstrator would drive σ to zero."""
 IMPOSSIBLE = -1e4
-LOGIT_GAIN = 1.0
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class LikelihoodHead(nn.Module):
         flat = torch.addmm(self.output.bias[:, None], self.output.weight, features.T)
         weights, centres, logits = flat.view(-1, *self._shape, len(features)).split(self._sizes)
         logits = logits.view(*self.absent.shape[:2], *self._shape, len(features))
-        return weights.squeeze(0), centres, torch.add(self.absent, logits, alpha=LOGIT_GAIN)
+        return weights.squeeze(0), centres, logits + self.absent
 
     def _scale(self) -> Tensor:
         return LEAST_SCALE + softplus(self.raw_scale)

@@ -20,8 +20,9 @@ class Network(nn.Module):
         self.normaliser = Normaliser(spec, architecture)
         width, inputs = architecture.width, architecture.history * self.normaliser.size
         self.trunk = nn.Sequential(nn.Flatten())
+        # Hardswish learns as well as SiLU and much better than ReLU here, at ReLU's speed.
         for layer in range(architecture.depth):
-            self.trunk.extend([nn.Linear(width if layer else inputs, width), nn.SiLU()])
+            self.trunk.extend([nn.Linear(width if layer else inputs, width), nn.Hardswish()])
         self.head = HEADS.load(architecture.head)(architecture)
         self.codec = ActionCodec(architecture)
 

@@ -32,7 +32,8 @@ def test_mistakes_are_named(text, message):
         choose_inputs(SPEC, text)
 
 
-def test_images_are_refused_with_the_option_that_leaves_them_out():
+def test_images_are_left_out_and_refused_by_name():
     spec = Spec({"state": VECTOR, "front": Feature("image", (8, 8, 3), "uint8")}, VECTOR)
+    assert [chosen.name for chosen in choose_inputs(spec, None)] == ["state"]
     with pytest.raises(InputError, match="--obs state"):
-        choose_inputs(spec, None)
+        choose_inputs(spec, "front,state")

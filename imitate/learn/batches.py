@@ -1,0 +1,45 @@
+"""Random steps of demonstration, each with the steps around it."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from imitate.core.spec import Array, Arrays
+
+LARGEST_RESIDENT = 2**31
+"""Bytes that are copied to a GPU once. Larger data crosses a batch at a time."""
+
+
+class Batches:
+    """`columns` have one row a step, in runs of consecutive steps with these `lengths`.
+
+    `offsets` says which steps around the chosen one each column is wanted at. A window that would
+    pass either end of its run repeats the step at that end.
+    """
+
+    def __init__(
+        self, columns: Arrays, offsets: Mapping[str, range], lengths: Array, device: torch.device
+    ) -> None:
+        fits = sum(values.nbytes for values in columns.values()) <= LARGEST_RESIDENT
+        self._device, self._home = device, device if fits else torch.device("cpu")
+        self._columns = {name: torch.from_numpy(v).to(self._home) for name, v in columns.items()}
+        self._offsets = {name: torch.tensor(offsets[name], device=self._home) for name in columns}
+        ends = torch.tensor(lengths.cumsum(), device=self._home)
+        self._lasts, self._firsts = ends - 1, ends - torch.tensor(lengths, device=self._home)
+        self.steps = int(lengths.sum())
+
+    def at(self, rows: Tensor) -> dict[str, Tensor]:
+        """Each column as (rows, offsets, …), on the device."""
+        rows = rows.to(self._home)[:, None]
+        runs = torch.searchsorted(self._lasts, rows)
+        first, last = self._firsts.take(runs), self._lasts.take(runs)
+        batch = {}
+        for name, column in self._columns.items():
+            window = (rows + self._offsets[name]).clamp_(first, last)
+            gathered = column.index_select(0, window.view(-1))
+            batch[name] = gathered.unflatten(0, window.shape).to(self._device)
+        return batch
+
+    def draw(self, size: int, random: torch.Generator) -> dict[str, Tensor]:
+        return self.at(torch.randint(self.steps, (size,), generator=random))

@@ -1,0 +1,147 @@
+"""From datasets to Demonstrations: which episodes, which steps and which columns."""
+
+import hashlib
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from imitate.core.episode import Episode
+from imitate.core.errors import InputError
+from imitate.core.progress import log, progress_bar
+from imitate.core.spec import Array, Arrays, Spec, conflicts
+from imitate.data.checks import require_finite
+from imitate.data.copies import copied_columns
+from imitate.data.dataset import Dataset
+from imitate.data.opening import require_trainable
+from imitate.data.table import concatenate_on_disk
+from imitate.learn.demonstrations import Demonstrations
+from imitate.policy.file import Source
+from imitate.policy.inputs import Input, choose_inputs
+
+LABEL, LABELLED = "label", "labelled"
+"""An episode with these extras teaches its labels, where it has them, instead of its actions."""
+ACTIONS = "/actions"
+"""No observation's name begins with a slash."""
+
+
+def gather(selections: Sequence[tuple[Dataset, str | None]], obs: str | None) -> Demonstrations:
+    """Read (dataset, mask) pairs, using the observations that `--obs` names."""
+    for dataset, _ in selections:
+        require_trainable(dataset)
+    data = read_steps(selections, choose_inputs(selections[0][0].spec, obs))
+    return _without_copies(data) if obs is None else data
+
+
+def read_steps(
+    selections: Sequence[tuple[Dataset, str | None]], inputs: tuple[Input, ...]
+) -> Demonstrations:
+    first = selections[0][0]
+    spec = _narrowed(first.spec, inputs)
+    for other, _ in selections[1:]:
+        if found := conflicts(spec, other.spec):
+            raise InputError(
+                f"{other.path} does not match {first.path}: {found[0]}. Train on them separately, "
+                "or choose what they share with --obs."
+            )
+    ids: list[str] = []
+    lengths, episodes, sources = [], [], []
+
+    def runs() -> Iterator[Arrays]:
+        for dataset, mask in selections:
+            digest, earlier = hashlib.sha256(), len(ids)
+            for episode_id, run in _runs(dataset, _usable_ids(dataset, mask), inputs):
+                if len(ids) == earlier or ids[-1] != episode_id:
+                    ids.append(episode_id)
+                lengths.append(len(run[ACTIONS]))
+                episodes.append(len(ids) - 1)
+                for values in run.values():
+                    digest.update(values.data)
+                yield run
+            name = dataset.path.absolute().name
+            sources.append(Source(name, len(ids) - earlier, digest.hexdigest()))
+
+    columns = concatenate_on_disk(runs())
+    if not lengths:
+        chosen = f"the mask '{mask}' of {first.path}" if (mask := selections[0][1]) else first.path
+        raise InputError(f"{chosen} has no steps to learn from. Choose other episodes.")
+    actions = columns.pop(ACTIONS)
+    tasks = {dataset.task for dataset, _ in selections} - {None}
+    task = tasks.pop() if len(tasks) == 1 else None
+    counted = np.array(lengths), np.array(episodes)
+    return Demonstrations(
+        spec, inputs, columns, actions, *counted, tuple(ids), tuple(sources), task
+    )
+
+
+def _narrowed(spec: Spec, inputs: Sequence[Input]) -> Spec:
+    return replace(spec, observations={i.name: spec.observations[i.name] for i in inputs})
+
+
+def _usable_ids(dataset: Dataset, mask: str | None) -> list[str]:
+    """Without a mask, which is the user's own choice: all but unfinished and bad episodes."""
+    if mask is not None:
+        return dataset.ids(mask)
+    unwanted = {
+        "that were never finished": {entry.id for entry in dataset.entries if entry.partial},
+        "marked as bad": {name for name, mark in dataset.marks.items() if mark == "bad"},
+    }
+    ids = dataset.ids()
+    for reason, names in unwanted.items():
+        before, ids = len(ids), [name for name in ids if name not in names]
+        if len(ids) < before:
+            log.info(f"left out   {before - len(ids):,} episodes of {dataset.path} {reason}")
+    return ids
+
+
+def _runs(
+    dataset: Dataset, ids: list[str], inputs: Sequence[Input]
+) -> Iterator[tuple[str, Arrays]]:
+    features = _narrowed(dataset.spec, inputs).observations
+    images = [name for name, feature in features.items() if feature.kind == "image"]
+    with progress_bar("reading", len(ids), "episodes") as bar:
+        for episode_id in ids:
+            episode = dataset.read(episode_id)
+            steps, bounds = len(episode), _taught(episode)
+            if len(bounds):
+                seen = {name: episode.observations[name][:steps] for name in features}
+                seen[ACTIONS] = episode.extras.get(LABEL, episode.actions)
+                flat = {
+                    name: v.reshape(steps, -1) for name, v in seen.items() if name not in images
+                }
+                used = {
+                    i.text(dataset.spec): flat[i.name][:, i.columns]
+                    for i in inputs
+                    if i.name in flat
+                }
+                require_finite(dataset, episode_id, {**used, "actions": flat[ACTIONS]})
+                seen |= {name: values.astype(np.float32) for name, values in flat.items()}
+            for start, stop in bounds:
+                yield episode_id, {k: np.ascontiguousarray(v[start:stop]) for k, v in seen.items()}
+            bar.update()
+
+
+def _taught(episode: Episode) -> Array:
+    """The start and stop of each run of steps that can be learned from."""
+    taught = episode.extras.get(LABELLED, np.ones(len(episode))).astype(bool)
+    return np.flatnonzero(np.diff(taught, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _without_copies(data: Demonstrations) -> Demonstrations:
+    """A policy would learn to read its answer there, and there is none to read when it acts."""
+    sample = data.sample()
+    kept: list[Input] = []
+    dropped: list[Input] = []
+    for name, values in sample.observations.items():
+        is_copy = np.isin(np.arange(values.shape[1]), copied_columns(values, sample.actions))
+        edges = [0, *(1 + np.flatnonzero(np.diff(is_copy))).tolist(), len(is_copy)]
+        for start, stop in itertools.pairwise(edges):
+            (dropped if is_copy[start] else kept).append(Input(name, start, stop))
+    if not dropped or not kept:
+        return data
+    names = ", ".join(chosen.text(data.spec) for chosen in dropped)
+    log.info(f"left out   {names}: a copy of the action (naming it in --obs keeps it)")
+    spec = _narrowed(data.spec, kept)
+    observations = {name: data.observations[name] for name in spec.observations}
+    return replace(data, spec=spec, inputs=tuple(kept), observations=observations)
