@@ -1,23 +1,22 @@
 """`imitate record`"""
 
+import math
 import re
-import shutil
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
 
 from imitate.core import seeds
-from imitate.core.episode import collect
 from imitate.core.errors import InputError, require_between
-from imitate.core.files import writing
 from imitate.core.process import Interrupted, stop_requests
-from imitate.core.progress import log, progress_bar
+from imitate.core.progress import progress_bar
 from imitate.core.rollout import rollout
 
+TELEOP = "teleop"
 # Fixed, so that the order of a dataset's episodes does not depend on the machine.
 WORLDS = 32
-SINGLE_FILE_SUFFIXES = (".hdf5", ".h5")
+MOST_PIXELS_A_STEP = 2**21
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,16 @@ class Recording:
 
     dataset: str
     episodes: int
+    """Those that were finished. `steps` and `successes` count only them."""
     steps: int
     successes: int | None
     """None if the task has no success rule."""
+    late_steps: int = 0
+    dropped_frames: int = 0
+    partial: int = 0
+    """Episodes that were under way when this run stopped, and are saved as partial."""
+    recovered: int = 0
+    """Partial episodes that an earlier run, which died, had left in its journal."""
 
 
 def record(
@@ -38,7 +44,12 @@ def record(
     *,
     by: str | Path = "expert",
     episodes: int = 100,
+    cameras: str | None = None,
+    image_size: str | int = "96",
     seed: int = 0,
+    port: int = 0,
+    spacemouse: bool = False,
+    note: str = "",
 ) -> Recording:
     """Record demonstrations of a task. Running it again adds new episodes.
 
@@ -46,68 +57,94 @@ def record(
         task: A name from `imitate tasks`, gym:ID, or a task file.
         dataset: The folder to add to, by default datasets/TASK. A name ending in .hdf5 makes one
             file, which cannot be added to later.
-        by: Who demonstrates: expert, or a policy file.
+        by: Who demonstrates: teleop (you, in a browser), expert, or a policy file.
         episodes: How many to record. Failures are kept, and marked as such.
+        cameras: Names with commas between them, or none. By default, the task's own.
+        image_size: The side of a square image in pixels, or WIDTHxHEIGHT as in 160x120.
         seed: Decides the starts. Those that the dataset already has are passed over.
+        port: With teleop, the page's port on this machine. 0 takes any that is free.
+        spacemouse: With teleop, drive with a SpaceMouse too.
+        note: With teleop, an instruction to show on the page.
     """
-    from imitate.commands.player import find_player
-    from imitate.data.locks import claim_seed, lock
-    from imitate.data.opening import open_dataset
-    from imitate.data.store import Store, pack, prepare_folder
+    from imitate.commands.recording_session import recording_session
+    from imitate.envs.cameras import with_cameras
     from imitate.envs.catalogue import find_task
+    from imitate.envs.pacing import RealTime
 
     require_between("episodes", episodes, 1, 1_000_000)
     require_between("seed", seed, 0, seeds.LARGEST)
-    found, player = find_task(task), find_player(by)
+    require_between("port", port, 0, 65_535)
+    by_hand = by == TELEOP
+    if not by_hand and (port or spacemouse or note):
+        raise InputError("--port, --spacemouse and --note are for driving. Add --by teleop.")
+    found, size = find_task(task), _height_and_width(image_size)
+    names = found.cameras if cameras is None else _camera_names(cameras)
+    pixels = max(1, len(names) * math.prod(size))
+    worlds = 1 if by_hand else max(1, min(episodes, WORLDS, MOST_PIXELS_A_STEP // pixels))
     default = Path("datasets", re.sub(r"[^\w-]+", "-", Path(task).name.removesuffix(".toml")))
     path = Path(dataset or default)
-    folder = _folder_for(path)
 
-    lengths: list[int] = []
-    verdicts: list[bool | None] = []
     with ExitStack() as held:
-        env = held.enter_context(closing(found.make(min(episodes, WORLDS))))
-        actor = player.actor(found, env)
-        prepare_folder(folder)
-        if folder != path and not held.enter_context(lock(folder, "packing", wait=False)):
-            raise InputError(f"another recorder is writing {path}. Give a new name, or a folder.")
-        if (free_seed := held.enter_context(claim_seed(folder, seed))) != seed:
-            log.info(f"another recorder has --seed {seed} here, so this one takes {free_seed}")
-        store = Store(folder, env.spec, found.name)
-        recorded = {entry.seed for entry in store.earlier}
-        starts = seeds.starts(seeds.Purpose.RECORDING, free_seed)
-        unseen = islice((start for start in starts if start.seed not in recorded), episodes)
+        env = with_cameras(held.enter_context(closing(found.make(worlds))), names, size)
+        if by_hand:
+            from imitate.commands.teleop import teleoperation
+
+            env = paced = RealTime(env)
+        else:
+            from imitate.commands.player import find_player
+
+            actor = find_player(by).actor(found, env)
+        # Entered first and so left last, this keeps a second Ctrl-C from cutting the saving short.
         stop = held.enter_context(stop_requests())
+        session = held.enter_context(
+            recording_session(path, env.spec, found.name, seed=seed, real_time=by_hand)
+        )
+        recorder = session.recorder
+        if by_hand:
+            steps = held.enter_context(
+                teleoperation(
+                    found,
+                    paced,
+                    session.starts,
+                    episodes=episodes,
+                    stop=stop,
+                    port=port,
+                    spacemouse=spacemouse,
+                    note=note,
+                )
+            )
+        else:
+            all_steps = rollout(env, actor, islice(session.starts, episodes))
+            steps = takewhile(lambda _: not stop.is_set(), all_steps)
         bar = held.enter_context(progress_bar("recording", episodes, "episodes"))
-        steps = takewhile(lambda _: not stop.is_set(), rollout(env, actor, unseen))
-        try:
-            for episode in collect(steps):
-                store.append(episode)
-                lengths.append(len(episode))
-                verdicts.append(episode.success)
-                bar.update()
-            if folder != path and (lengths or recorded):
-                pack(open_dataset(folder), path)
-        except InputError as error:
-            if not lengths:
-                raise
-            saved = f"The {len(lengths):,} episodes finished before that are in {folder}."
-            raise InputError(f"{error} {saved}") from error
-        if folder != path:
-            shutil.rmtree(folder)
-    judged = [verdict for verdict in verdicts if verdict is not None]
-    result = Recording(str(path), len(lengths), sum(lengths), sum(judged) if judged else None)
+        for step in steps:
+            recorder.add(step)
+            bar.update(len(recorder.kept) - bar.n)
+        # What a program was in the middle of when it was told to stop, it can do again.
+        recorder.keep_unfinished = by_hand
+
+    whole = [entry for entry in recorder.kept if not entry.partial]
+    judged = [entry.success for entry in whole if entry.success is not None]
+    result = Recording(
+        dataset=str(path),
+        episodes=len(whole),
+        steps=sum(entry.steps for entry in whole),
+        successes=sum(judged) if judged else None,
+        late_steps=recorder.timing.late,
+        dropped_frames=recorder.timing.dropped,
+        partial=len(recorder.kept) - len(whole),
+        recovered=session.recovered,
+    )
     if stop.is_set():
         raise Interrupted(result)
     return result
 
 
-def _folder_for(path: Path) -> Path:
-    """HDF5 does not survive a kill, so even a single file begins as a folder."""
-    with writing(path):
-        if path.is_file():
-            raise InputError(
-                f"{path} is a file, and only folders can be added to. Give a new name."
-            )
-        is_single_file = path.suffix.lower() in SINGLE_FILE_SUFFIXES and not path.is_dir()
-    return path.with_name(f"{path.name}.parts") if is_single_file else path
+def _camera_names(text: str) -> tuple[str, ...]:
+    return () if text == "none" else tuple(name.strip() for name in text.split(","))
+
+
+def _height_and_width(size: str | int) -> tuple[int, int]:
+    if not (sides := re.fullmatch(r"(\d{1,9})(?:[x×](\d{1,9}))?", str(size))):
+        raise InputError(f"the image size is '{size}'. Give pixels, as in 96 or 160x120.")
+    return int(sides[2] or sides[1]), int(sides[1])

@@ -45,6 +45,8 @@ class Episode:
     stop_reason: str | None = None
     """Why the actor ended the episode, if it did."""
     seed: int | None = None
+    partial: bool = False
+    """Its recording was cut off, by a crash for one, so it has no real end."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -63,10 +65,11 @@ def collect(steps: Iterable[Step]) -> Iterator[Episode]:
         for row, (index, ended) in enumerate(zip(step.episodes.tolist(), step.ended, strict=True)):
             open_episodes[index].append((step, row))
             if ended:
-                yield _assemble(open_episodes.pop(index))
+                yield assemble(open_episodes.pop(index))
 
 
-def _assemble(history: list[tuple[Step, int]]) -> Episode:
+def assemble(history: list[tuple[Step, int]]) -> Episode:
+    """Consecutive batched steps, each with the episode's row in it, as an Episode."""
     steps, rows = zip(*history, strict=True)
     last, last_row = history[-1]
     snapshots = [*(step.before for step in steps), last.outcome.after]

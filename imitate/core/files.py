@@ -40,9 +40,12 @@ def require_writable(path: Path, *, overwrite: bool) -> None:
 
 
 @contextmanager
-def written_aside(path: Path) -> Iterator[Path]:
-    """Yield a hidden name to write to; once the block ends well, it durably becomes `path`."""
-    aside = path.with_name(f".{secrets.token_hex(6)}.partial{path.suffix}")
+def written_aside(path: Path, within: Path | None = None) -> Iterator[Path]:
+    """Yield a hidden name to write to; once the block ends well, it durably becomes `path`.
+
+    The name is beside `path`, or `within` another folder of the same file system.
+    """
+    aside = (within or path.parent) / f".{secrets.token_hex(6)}.partial{path.suffix}"
     with writing(path):
         try:
             yield aside

@@ -1,12 +1,15 @@
 """Dataset: episodes on disk, whatever their format."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError, unknown
 from imitate.core.spec import Feature, Spec
+
+Mark = Literal["good", "bad"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,8 @@ class Entry:
     """0 if the episode is too damaged to tell. Reading it says what is wrong."""
     success: bool | None = None
     seed: int | None = None
+    partial: bool = False
+    """Its recording was cut off, so it is not to be trained on unless a user asks."""
 
 
 @dataclass(frozen=True)
@@ -33,21 +38,26 @@ class Dataset:
     """Named lists of episode ids."""
     load: Callable[[str], Episode]
     """The format's own reader, by id. Use `read`, which checks what it returns."""
+    marks: dict[str, Mark] = field(default_factory=dict)
+    """What users think of episodes, by id."""
 
-    def ids(self, mask: str | None = None) -> list[str]:
-        """The ids of all episodes, or of those in a mask, in the order they were recorded."""
-        everything = [entry.id for entry in self.entries]
+    def ids(self, mask: str | None = None, *, partial: bool = True) -> list[str]:
+        """The ids of all episodes, or of those in a mask, in the order they were recorded.
+
+        `partial=False` leaves out the episodes whose recording was cut off.
+        """
+        wanted = [entry.id for entry in self.entries if partial or not entry.partial]
         if mask is None:
-            return everything
+            return wanted
         if mask not in self.masks:
             raise InputError(f"{self.path}: {unknown('mask', mask, self.masks)}")
         chosen = set(self.masks[mask])
-        if absent := chosen.difference(everything):
+        if absent := chosen.difference(entry.id for entry in self.entries):
             raise InputError(
                 f"{self.path}: the mask '{mask}' lists the episode {min(absent)}, which is not in "
                 "the dataset. Correct the mask, or restore the episode."
             )
-        return [episode_id for episode_id in everything if episode_id in chosen]
+        return [episode_id for episode_id in wanted if episode_id in chosen]
 
     def read(self, episode_id: str) -> Episode:
         episode = self.load(episode_id)

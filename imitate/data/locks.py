@@ -16,10 +16,18 @@ UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP)
 
 @contextmanager
 def lock(folder: Path, name: str, *, wait: bool) -> Iterator[bool]:
-    """Yield whether the lock is ours, which after waiting it always is."""
+    """One of a dataset folder's own locks."""
     with writing(folder):
         (folder / LOCKS).mkdir(exist_ok=True)
-        file = (folder / LOCKS / name).open("a")
+    with lock_file(folder / LOCKS / name, wait=wait) as is_ours:
+        yield is_ours
+
+
+@contextmanager
+def lock_file(path: Path, *, wait: bool) -> Iterator[bool]:
+    """Yield whether the lock is ours, which after waiting it always is."""
+    with writing(path.parent):
+        file = path.open("a")
     with file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
@@ -29,6 +37,16 @@ def lock(folder: Path, name: str, *, wait: bool) -> Iterator[bool]:
             if not is_ours and not isinstance(error, BlockingIOError):
                 raise
         yield is_ours
+
+
+def is_free(path: Path) -> bool:
+    """Whether it is certain that no process holds the lock. Asking writes nothing."""
+    try:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return True
 
 
 @contextmanager

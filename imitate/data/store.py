@@ -1,25 +1,24 @@
-"""Changing a dataset folder: appending episodes, saving masks, and packing it into one file."""
+"""Changing a dataset: appending episodes to a folder, annotating them, and packing one file."""
 
 import contextlib
-import io
-import json
-import re
 import secrets
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from imitate.core import schema
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
-from imitate.core.files import require_writable, write_bytes, writing, written_aside
+from imitate.core.files import require_writable, writing, written_aside
 from imitate.core.spec import Spec, conflicts
-from imitate.data.dataset import Dataset, Entry, shape_fault
+from imitate.data.annotations import write_mark, write_mask
+from imitate.data.dataset import Dataset, Entry, Mark, shape_fault
 from imitate.data.formats import folder as layout
+from imitate.data.formats.additions import Columns, to_columns
 from imitate.data.formats.robomimic_writer import write_episodes
+from imitate.data.journal import Journal, journals
 from imitate.data.locks import lock
-from imitate.data.patient_file import PatientFile
+from imitate.data.opening import open_dataset
 
 
 def prepare_folder(folder: Path) -> None:
@@ -32,72 +31,96 @@ def prepare_folder(folder: Path) -> None:
     require_writable(layout.episode_path(folder, "new"), overwrite=True)
 
 
+def new_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(3)}"
+
+
 class Store:
     """Appends to a dataset folder, making it if need be. Several may share one folder."""
 
     def __init__(self, folder: Path, spec: Spec, task: str | None) -> None:
-        self._folder, self._spec, self._task = folder, spec, task
+        self.folder, self.spec, self.task = folder, spec, task
         prepare_folder(folder)
-        self.earlier: list[Entry] = []
-        """The episodes that were there already."""
-        if layout.episode_ids(folder):
-            existing = layout.open_folder(folder)
-            self._require_same_kind(existing)
-            self.earlier = existing.entries
-            indexed = layout.read_index(folder)
-            # A damaged file counts no steps, and may yet be restored.
-            self._add_to_index(e for e in self.earlier if e.steps and e.id not in indexed)
+        self.recovered = self._recover()
+        """The episodes, whole or partial, that dead recorders had left in their journals."""
+        ids, index = layout.episode_ids(folder), layout.read_index(folder)
+        self._require_same_kind(ids)
+        self.earlier = [index.get(name) or layout.read_entry(folder, name) for name in ids]
+        """The episodes that were there already, with those recovered."""
+        # A damaged file counts no steps, and may yet be restored.
+        self._add_to_index(e for e in self.earlier if e.steps and e.id not in index)
 
     def append(self, episode: Episode) -> str:
         """Return the episode's permanent id, once it is safely on disk."""
-        if fault := shape_fault(episode, self._spec):
+        self.require_fit(episode)
+        columns = to_columns(new_id(), episode, self.spec, compressed=True)
+        with written_aside(layout.episode_path(self.folder, columns.facts.id)) as aside:
+            write_episodes(aside, self.spec, self.task, [columns])
+        self._add_to_index([columns.facts.entry(len(columns))])
+        return columns.facts.id
+
+    def move_in(self, journal: Journal, episode: Columns) -> Entry:
+        """Give an episode of a journal its own file. Doing so again after a kill does no harm."""
+        entry = episode.facts.entry(len(episode))
+        # What a kill leaves half written goes when the journal does.
+        with written_aside(layout.episode_path(self.folder, entry.id), journal.folder) as aside:
+            write_episodes(aside, journal.header.spec, journal.header.task, [episode])
+        self._add_to_index([entry])
+        journal.forget(entry.id)
+        return entry
+
+    def require_fit(self, episode: Episode) -> None:
+        if fault := shape_fault(episode, self.spec):
             raise InputError(
-                f"cannot add an episode to {self._folder}: {fault}. Make the task return what it "
+                f"cannot add an episode to {self.folder}: {fault}. Make the task return what it "
                 "declares."
             )
-        episode_id = f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(3)}"
-        # HDF5 recovers badly from a full disk, so it writes to memory.
-        image = io.BytesIO()
-        write_episodes(image, self._spec, self._task, [(episode_id, episode)], masks={})
-        write_bytes(layout.episode_path(self._folder, episode_id), image.getvalue())
-        self._add_to_index([Entry(episode_id, len(episode), episode.success, episode.seed)])
-        return episode_id
+
+    def _recover(self) -> list[Entry]:
+        recovered = []
+        with lock(self.folder, "recovery", wait=True):
+            for journal in filter(Journal.is_abandoned, journals(self.folder)):
+                journal.release_reserve()
+                recovered += [self.move_in(journal, episode) for episode in journal.episodes()]
+                journal.remove()
+        return recovered
 
     def _add_to_index(self, entries: Iterable[Entry]) -> None:
         # Starting with the line break keeps a torn line from spoiling the next.
         lines = "".join(f"\n{schema.to_json(entry)}" for entry in entries)
         # The episodes are safe already, and a missing line costs only time.
-        with contextlib.suppress(OSError), (self._folder / layout.INDEX).open("ab") as index:
+        with contextlib.suppress(OSError), (self.folder / layout.INDEX).open("ab") as index:
             index.write(lines.encode())
 
-    def _require_same_kind(self, existing: Dataset) -> None:
-        found = conflicts(existing.spec, self._spec) or conflicts(self._spec, existing.spec)
-        if existing.task != self._task:
-            found = [f"it holds episodes of {existing.task}, not {self._task}"]
-        if found:
-            raise InputError(f"cannot add to {self._folder}: {found[0]}. Name a new folder.")
+    def _require_same_kind(self, ids: list[str]) -> None:
+        if existing := layout.read_header(self.folder, ids):
+            found = conflicts(existing.spec, self.spec) or conflicts(self.spec, existing.spec)
+            if existing.task != self.task:
+                found = [f"it holds episodes of {existing.task}, not {self.task}"]
+            if found:
+                raise InputError(f"cannot add to {self.folder}: {found[0]}. Name a new folder.")
 
 
-def save_mask(folder: Path, name: str, ids: Iterable[str]) -> None:
-    """Give a name to some of a folder's episodes, replacing any mask of that name."""
-    if not re.fullmatch(r"\w[\w.-]*", name):
-        raise InputError(f"a mask cannot be called '{name}'. Use letters, digits, _, - and dots.")
-    # This refuses an unknown id.
-    mask = {name: replace(layout.open_folder(folder), masks={name: list(ids)}).ids(name)}
-    with lock(folder, "annotations", wait=True):
-        before = layout.read_annotations(folder)
-        after = schema.plain(replace(before, masks=before.masks | mask))
-        write_bytes(folder / layout.ANNOTATIONS, f"{json.dumps(after, indent=2)}\n".encode())
+def save_mask(dataset: Path | Dataset, name: str, ids: Iterable[str]) -> None:
+    """Give a name to some of a dataset's episodes, replacing any mask of that name."""
+    write_mask(_opened(dataset), name, ids)
+
+
+def save_mark(dataset: Path | Dataset, episode_id: str, mark: Mark | None) -> None:
+    """Mark an episode as good or bad, or with None as neither."""
+    write_mark(_opened(dataset), episode_id, mark)
+
+
+def _opened(dataset: Path | Dataset) -> Dataset:
+    return dataset if isinstance(dataset, Dataset) else open_dataset(dataset)
 
 
 def pack(dataset: Dataset, path: Path) -> None:
-    """Write a whole dataset as one HDF5 file, which robomimic can read."""
+    """Write a whole dataset as one HDF5 file with plain image arrays, which robomimic can read."""
     masks = {name: dataset.ids(name) for name in dataset.masks}
-    with written_aside(path) as aside, PatientFile(aside) as file:
-
-        def episodes() -> Iterator[tuple[str, Episode]]:
-            for episode_id in dataset.ids():
-                file.check()
-                yield episode_id, dataset.read(episode_id)
-
-        write_episodes(file, dataset.spec, dataset.task, episodes(), masks)
+    episodes = (
+        to_columns(episode_id, dataset.read(episode_id), dataset.spec, compressed=False)
+        for episode_id in dataset.ids()
+    )
+    with written_aside(path) as aside:
+        write_episodes(aside, dataset.spec, dataset.task, episodes, masks, dataset.marks)

@@ -32,7 +32,7 @@ class RealTime:
         self.rate: float | None = None
         """Steps a second, as lately measured. None until there have been two in a row."""
         self._period = 1 / self.nominal_rate
-        self._due = self._last_seen = 0.0
+        self._due = self._last_seen = self._duration = 0.0
         self._origins = np.full(env.size, np.nan)
         self._gaps: deque[float] = deque(maxlen=RECENT_STEPS)
 
@@ -54,6 +54,9 @@ class RealTime:
         # Keeping to the schedule stops small delays from adding up. A large one starts a new one.
         on_time = began - self._due <= TOLERANCE * self._period
         self._due = (self._due if on_time else began) + self._period
+        # If the Env itself stalled, the next observation must not come on the heels of this one.
+        usual, self._duration = min(self._duration, seen - began), seen - began
+        self._due = max(self._due, seen + (1 - TOLERANCE) * self._period - usual)
         is_first = np.isnan(self._origins[worlds])
         self._origins[worlds[is_first]] = origin = min(began, seen - self._period)
         if is_first.all():

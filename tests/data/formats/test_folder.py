@@ -6,7 +6,7 @@ import pytest
 from imitate.core.errors import InputError
 from imitate.data import hdf5
 from imitate.data.opening import open_dataset
-from imitate.data.store import Store
+from imitate.data.store import Store, pack
 
 
 def summary(folder):
@@ -64,13 +64,16 @@ def test_deleting_a_file_removes_its_episode_and_unfinished_files_do_not_count(f
 def test_a_file_of_another_task_or_of_many_episodes_is_not_misread(
     folder, foreign, tmp_path, spec, make_episode
 ):
+    pack(open_dataset(folder), folder / "episodes" / "packed.hdf5")
     stranger = Store(tmp_path / "other", spec, "juggling").append(make_episode())
     shutil.copy(tmp_path / "other" / "episodes" / f"{stranger}.hdf5", folder / "episodes")
     shutil.copy(foreign, folder / "episodes")
     with pytest.raises(InputError, match="its task is juggling, but the folder's is toy"):
         open_dataset(folder).read(stranger)
-    with pytest.raises(InputError, match="holds 11 episodes, not one"):
+    with pytest.raises(InputError, match="Imitate did not write it"):
         open_dataset(folder).read("theirs")
+    with pytest.raises(InputError, match="holds 3 episodes, not one"):
+        open_dataset(folder).read("packed")
 
 
 def test_an_id_is_not_a_path(folder, foreign):
