@@ -2,13 +2,12 @@
 
 import functools
 import re
-from importlib import resources
 from pathlib import Path
 
 from imitate.core.errors import InputError, unknown
 from imitate.core.files import require_exists
 from imitate.core.plugins import Plugins
-from imitate.envs.task import Task, read_task
+from imitate.envs.task import Task, built_in_files, read_task
 
 GYM_PREFIX = "gym:"
 UPSTREAM_NAMES = {
@@ -31,13 +30,13 @@ _INSTALLED: Plugins[Task] = Plugins("task", {})
 
 def task_names() -> list[str]:
     """The built-in tasks, and those of other packages."""
-    return sorted(_built_in().keys() | _INSTALLED.targets().keys())
+    return sorted(built_in_files().keys() | _INSTALLED.targets().keys())
 
 
 def find_task(name: str) -> Task:
     """A task by name, as `gym:ID`, or from a task file."""
-    if name in _built_in():
-        return read_task(_built_in()[name], name)
+    if name in built_in_files():
+        return read_task(built_in_files()[name], name)
     if name.startswith(GYM_PREFIX):
         return _gymnasium_task(name.removeprefix(GYM_PREFIX))
     if name.lower().endswith(".toml"):
@@ -70,12 +69,6 @@ def find_named_task(name: str, source: Path) -> Task:
         raise InputError(f"{source} names its task, but: {error} Choose one with --task.") from None
 
 
-@functools.cache
-def _built_in() -> dict[str, Path]:
-    files = (resources.files("imitate_scenes") / "tasks").iterdir()
-    return {path.stem: path for path in map(Path, map(str, files)) if path.suffix == ".toml"}
-
-
 def _gymnasium_task(identifier: str) -> Task:
     match = _UPSTREAM_ID.fullmatch(identifier)
     # Ours equal upstream's and are far faster, except that our dense Adroit rewards differ.
@@ -100,5 +93,5 @@ def _equivalent(upstream_id: re.Match[str]) -> Task:
     ours = UPSTREAM_NAMES[family]
     if reward := upstream_id["dense"] or upstream_id["sparse"]:
         name = f"{GYM_PREFIX}{family}{reward}-{'v4' if upstream_id['fetch'] else 'v1'}"
-        return read_task(_built_in()[ours], name, reward=reward.lower())
+        return read_task(built_in_files()[ours], name, reward=reward.lower())
     return find_task(ours)

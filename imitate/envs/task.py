@@ -1,7 +1,9 @@
 """Task: a recipe for an Env, with its success rule and perhaps an expert."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,11 @@ from imitate.core import schema
 from imitate.core.actor import Actor
 from imitate.core.env import Env
 from imitate.core.errors import InputError, require_between, unknown
+from imitate.core.files import require_exists
 from imitate.core.plugins import Plugins
 from imitate.envs import opengl
 
+MOST_EXTENDED = 8
 RULES: Plugins[Any] = Plugins(
     "rule",
     {
@@ -63,8 +67,16 @@ class Task:
         return EXPERTS.load(self.expert)(env)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Layer:
+    extends: str | None = None
+    """A built-in task or a task file, which gives the keys and parameters that are left out."""
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """The rules' own settings. Paths in them start from the folder of the file that gives them."""
+
+
 @dataclass(frozen=True)
-class TaskFile:
+class TaskFile(_Layer):
     """The keys of a task file."""
 
     rules: str
@@ -75,8 +87,6 @@ class TaskFile:
     success: str = ""
     expert: str | None = None
     cameras: tuple[str, ...] = ()
-    parameters: dict[str, Any] = field(default_factory=dict)
-    """The rules' own settings."""
 
     def __post_init__(self) -> None:
         require_between("horizon", self.horizon, 1, 1_000_000)
@@ -85,9 +95,16 @@ class TaskFile:
                 raise unknown(plugins.kind, name, plugins.targets())
 
 
+@functools.cache
+def built_in_files() -> dict[str, Path]:
+    files = (resources.files("imitate_scenes") / "tasks").iterdir()
+    return {path.stem: path for path in map(Path, map(str, files)) if path.suffix == ".toml"}
+
+
 def read_task(path: Path, name: str, **parameters: object) -> Task:
     """The task in a file, with any of its parameters replaced."""
-    file = schema.parse(TaskFile, schema.read_toml(path), path)
+    keys, folders = _read_extended(path, MOST_EXTENDED)
+    file = schema.parse(TaskFile, keys, path)
 
     def make(size: int) -> Env:
         with opengl.importing_mujoco():
@@ -95,9 +112,31 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
 
         rules = RULES.load(file.rules)
         given = schema.parse(rules.Parameters, file.parameters | parameters, f"{path} [parameters]")
-        return BatchedEnv(rules(_anchored(given, path.absolute().parent), size), file.horizon)
+        anchored = {key: _anchored(getattr(given, key), folder) for key, folder in folders.items()}
+        return BatchedEnv(rules(replace(given, **anchored), size), file.horizon)
 
     return Task(name, file.description, file.success, make, file.expert, file.cameras)
+
+
+def _read_extended(path: Path, depth: int) -> tuple[dict[str, Any], dict[str, Path]]:
+    """A file's keys over those of the file it extends, and the folder each parameter came from."""
+    keys, folder = schema.read_toml(path), path.absolute().parent
+    own = schema.parse(_Layer, {key: keys[key] for key in vars(_Layer()) if key in keys}, path)
+    folders = dict.fromkeys(own.parameters, folder)
+    if own.extends is None:
+        return keys, folders
+    if depth == 0:
+        raise InputError(
+            f"{path} extends itself, or over {MOST_EXTENDED} files in a chain. Correct 'extends'."
+        )
+    base = built_in_files().get(own.extends, folder / own.extends)
+    try:
+        require_exists(base, "task", also=built_in_files())
+    except InputError as error:
+        raise InputError(f"{path} extends another, but {error}") from None
+    inherited, inherited_folders = _read_extended(base, depth - 1)
+    parameters = inherited.get("parameters", {}) | own.parameters
+    return inherited | keys | {"parameters": parameters}, inherited_folders | folders
 
 
 def _anchored(value: Any, folder: Path) -> Any:

@@ -16,7 +16,9 @@
         <geom contype="1"/>
         <default class="finger">
           <joint type="slide" axis="0 1 0" range="0 0.04" actuatorfrcrange="-20 20"/>
-          <geom type="box" size="0.009 0.006 0.025" pos="0 0.006 0.029" rgba="0.17 0.18 0.21 1"/>
+          <!-- Rubber pads: hard ones lose contact for an instant when shaken, and let go. -->
+          <geom type="box" size="0.011 0.006 0.025" pos="0 0.006 0.029" rgba="0.17 0.18 0.21 1"
+                priority="1" solimp="0.94 0.94 0.001"/>
         </default>
       </default>
     </default>
@@ -59,9 +61,9 @@
                     <geom size="0.037" fromto="0 0 0.07 0 0 0.107" rgba="0.15 0.5 0.85 1"/>
                     <body name="hand" pos="0 0 0.107" euler="0 0 -0.7853981634">
                       <geom class="solid" type="box" size="0.025 0.085 0.031" pos="0 0 0.031"/>
-                      <geom class="cap" type="box" size="0.022 0.022 0.011" pos="0.046 0 0.02"/>
+                      <geom class="cap" type="box" size="0.027 0.022 0.011" pos="0.05 0 0.022"/>
                       <site name="grip" pos="0 0 0.1034" group="4"/>
-                      <camera name="wrist" pos="0.06 0 0.033" xyaxes="0 1 0 0.966 0 0.259" fovy="80"/>
+                      <camera name="wrist" pos="0.066 0 0.036" xyaxes="0 1 0 0.966 0 0.259" fovy="80"/>
                       <body name="left_finger" pos="0 0 0.0584" childclass="finger">
                         <joint name="left_finger"/>
                         <geom/>

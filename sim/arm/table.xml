@@ -5,8 +5,8 @@
 
   <visual>
     <headlight ambient="0.42 0.42 0.42" diffuse="0.25 0.25 0.25" specular="0 0 0"/>
-    <quality numslices="14" numstacks="1" numquads="1"/>
-    <map znear="0.01" zfar="10"/>
+    <quality numslices="18" numstacks="1" numquads="1"/>
+    <map znear="0.01" zfar="40"/>
   </visual>
 
   <worldbody>
@@ -15,7 +15,7 @@
     <geom name="table" type="plane" size="1 1 1" group="3"/>
     <geom name="table_top" type="box" size="0.62 0.6 0.02" pos="0.38 0 -0.02" rgba="0.8 0.72 0.6 1"
           contype="0" conaffinity="0"/>
-    <geom name="floor" type="plane" size="5 5 10" pos="0 0 -0.7" rgba="0.4 0.45 0.52 1"
+    <geom name="floor" type="plane" size="30 30 60" pos="0 0 -0.7" rgba="0.4 0.45 0.52 1"
           contype="0" conaffinity="0"/>
   </worldbody>
 </mujoco>

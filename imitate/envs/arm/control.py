@@ -6,7 +6,7 @@ from mujoco.batch import Batch
 
 from imitate.core.spec import ActionGroup, Array, Feature
 from imitate.envs.arm.kinematics import Kinematics
-from imitate.envs.arm.scene import ARM, BANDWIDTH
+from imitate.envs.arm.scene import ARM, BANDWIDTH, joint_names
 from imitate.envs.arm.settings import METRES_PER_ACTION, RADIANS_PER_ACTION, RATE, ArmParameters
 
 TWIST_PER_ACTION = np.repeat([METRES_PER_ACTION, RADIANS_PER_ACTION], 3)
@@ -23,7 +23,7 @@ class Controller:
         arm, model = parameters.arm, batch.model
         self._batch, self._parameters = batch, parameters
         self.kinematics = Kinematics(arm, batch.nsim)
-        joints = [model.joint(ARM + name) for name in arm.joints + arm.gripper.joints]
+        joints = [model.joint(ARM + name) for name in joint_names(arm)]
         self._addresses = [joint.qposadr[0] for joint in joints]
         self._closed = np.array(arm.gripper.closed)
         self._stroke = np.subtract(arm.gripper.open, arm.gripper.closed)

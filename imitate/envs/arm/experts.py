@@ -6,6 +6,7 @@ missed grasp simply leads back to picking.
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from imitate.core.actor import Reflex
 from imitate.core.env import Env
 from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
+from imitate.envs.arm.control import TWIST_PER_ACTION
+from imitate.envs.arm.kinematics import Kinematics
 from imitate.envs.arm.poses import attitude, heading, length, wrapped
 from imitate.envs.arm.settings import METRES_PER_ACTION, RADIANS_PER_ACTION
 
@@ -65,8 +68,8 @@ def _drawer(seen: Arrays) -> Array:
 def _holding(seen: Arrays, name: str, yaw: Array, then: Array) -> Array:
     """The action `then` where a 4 cm object is in the grip, and one that picks it up elsewhere."""
     to_object, opening = seen[f"{name}_from_gripper"][:, :3], seen["gripper"]
-    gripped = (length(to_object) < 0.022) & (opening > 0.4) & (opening < 0.56)
-    between_fingers = (length(to_object) < 0.01) & (opening > 0.4)
+    gripped = (length(to_object) < 0.022) & (opening > 0.3) & (opening < 0.56)
+    between_fingers = (length(to_object) < 0.01) & (opening > 0.3)
     too_narrow = (opening < 0.75) & ~between_fingers
     wait_above = UP * 0.05 * (too_narrow & (to_object[:, 2:] < -0.025))
     picking = _descend(seen, to_object + wait_above, yaw, np.where(between_fingers, CLOSED, OPEN))
@@ -108,12 +111,22 @@ def _move(seen: Arrays, way: Array, yaw: Array, gripper: Array | float) -> Array
     return np.hstack([*limited, np.broadcast_to(gripper, (len(way), 1))])
 
 
+def _in_joints(function: Callable[[Arrays], Array], kinematics: Kinematics, seen: Arrays) -> Array:
+    """The same motion, as joint targets."""
+    positions, (arm, gripper) = seen["joint_positions"], np.split(function(seen), [6], axis=1)
+    step = kinematics.step(positions, kinematics.jacobian(positions), arm * TWIST_PER_ACTION)
+    return np.hstack([positions + step, gripper])
+
+
 def _expert(function: Callable[[Arrays], Array], objects: tuple[str, ...], env: Env) -> Reflex:
     if missing := [name for name in objects if f"{name}_pose" not in env.spec.observations]:
         raise InputError(
             f"this expert needs an arm task with the object '{missing[0]}'. In the task file, "
             "name an expert that fits."
         )
+    if env.spec.groups and env.spec.groups[0].space == "joints":
+        kinematics = Kinematics(cast(Any, env).rules.parameters.arm, env.size)
+        function = partial(_in_joints, function, kinematics)
     return Reflex("expert", function)
 
 

@@ -18,7 +18,7 @@ class ArmRules:
     """An arm on a table. The reward is 1 at each step that is a success, and 0 otherwise."""
 
     Parameters = ArmParameters
-    view = View(look_at=(0.38, 0.0, 0.22), distance=1.35, azimuth=140, elevation=-24)
+    view = View(look_at=(0.36, 0.0, 0.24), distance=1.5, azimuth=140, elevation=-26)
 
     def __init__(self, parameters: ArmParameters, size: int) -> None:
         self.parameters = parameters

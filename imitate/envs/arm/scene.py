@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -13,30 +14,33 @@ from imitate.core.errors import InputError, unknown
 from imitate.core.files import require_exists
 from imitate.envs.arm.settings import FOLDER, Arm, ArmParameters, ranges
 
-ARM, SCENE, TOOL = "arm/", "scene/", "tool/"
+ARM, HAND, SCENE, TOOL = "arm/", "hand/", "scene/", "tool/"
 """The prefixes that keep the files' names apart in the model."""
 END_EFFECTOR = "imitate_end_effector"
 WRIST = "imitate_wrist"
 """The site of the force and torque sensors."""
 BANDWIDTH = 40.0
 """The natural frequency of every joint's servo, in radians a second."""
-STIFF_CONTACT = (0.99, 0.999, 0.001, 0.5, 2.0)
-"""The `solimp` of geoms that state none. MuJoCo's default lets a peg sink through a millimetre."""
+STIFF_CONTACT = {"solref": (0.01, 1.0), "solimp": (0.99, 0.999, 0.001, 0.5, 2.0)}
+"""For geoms that keep MuJoCo's defaults, which would let a peg sink through its clearance."""
 
 
 def load_arm(arm: Arm) -> mujoco.MjSpec:
     """The arm on a bare table, with our sites, sensors and servos in place of its own."""
     spec, world = _read(arm.model, "arm model"), _read(FOLDER / "table.xml", "table")
     with _blaming(arm.model):
+        _add_end_effector(spec, arm)
         for element in [*spec.actuators, *spec.sensors, *spec.keys]:
             spec.delete(element)
-        joints = [_named(spec.joints, name, "joint") for name in arm.joints + arm.gripper.joints]
-        _add_end_effector(spec, arm)
+        joints = [_named(spec.joints, name, "joint") for name in joint_names(arm)]
         joints[len(arm.joints) - 1].parent.add_site(name=WRIST, group=4)
         for sensor in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
             spec.add_sensor(type=sensor, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=WRIST)
         for body in spec.bodies[1:]:
             body.gravcomp = 1
+        for geom in spec.geoms:
+            # Neighbouring links' hulls often overlap, so the arm does not collide with itself.
+            geom.contype, geom.conaffinity = int(bool(geom.contype or geom.conaffinity)), 0
         _add_servos(spec, arm, joints)
         world.attach(spec, prefix=ARM, frame=world.worldbody.add_frame(pos=arm.base))
     return world
@@ -62,11 +66,17 @@ def load_scene(parameters: ArmParameters) -> mujoco.MjModel:
                 if replaced := world.camera(camera.name.removeprefix(prefix)):
                     world.delete(replaced)
                 camera.name = camera.name.removeprefix(prefix)
-        usual = mujoco.MjSpec().default.geom.solimp.copy()
-        for geom in world.geoms:
-            if np.array_equal(geom.solimp, usual):
-                geom.solimp = STIFF_CONTACT
+        usual = mujoco.MjSpec().default.geom
+        for geom, (setting, stiff) in product(world.geoms, STIFF_CONTACT.items()):
+            if np.array_equal(getattr(geom, setting), getattr(usual, setting)):
+                setattr(geom, setting, stiff)
         return world.compile()
+
+
+def joint_names(arm: Arm) -> list[str]:
+    """What the model calls the arm's joints, then the gripper's, after the prefix `ARM`."""
+    prefix = HAND if arm.gripper.model else ""
+    return [*arm.joints, *(prefix + name for name in arm.gripper.joints)]
 
 
 def object_name(parameters: ArmParameters, name: str) -> str:
@@ -81,6 +91,10 @@ def _add_end_effector(spec: mujoco.MjSpec, arm: Arm) -> None:
         site = spec.compile().site(arm.site)
         body, position = named.parent, site.pos
         attitude = Rotation.from_quat(site.quat, scalar_first=True)
+    if arm.gripper.model:
+        gripper = _read(arm.gripper.model, "gripper model")
+        mount = body.add_frame(pos=position, quat=attitude.as_quat(scalar_first=True))
+        spec.attach(gripper, prefix=HAND, frame=mount)
     position = position + attitude.apply(arm.offset)
     attitude *= Rotation.from_euler("XYZ", arm.turn, degrees=True)
     body.add_site(
@@ -119,7 +133,7 @@ def _add_servos(spec: mujoco.MjSpec, arm: Arm, joints: list[mujoco.MjsJoint]) ->
         if joint.type not in (mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE):
             raise ValueError(f"'{joint.name}' is neither a hinge nor a slide")
         joint.armature += inertia - own
-        if joint.name in arm.gripper.joints:
+        if joint in joints[len(arm.joints) :]:
             joint.actfrcrange = (-arm.gripper.force, arm.gripper.force)
         servo = spec.add_actuator(target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.set_to_position(kp=inertia * BANDWIDTH**2, kv=2 * inertia * BANDWIDTH)
@@ -147,7 +161,10 @@ def _named(elements: Iterable[Any], name: str, kind: str) -> Any:
 def _read(path: Path, kind: str) -> mujoco.MjSpec:
     require_exists(path, kind)
     with _blaming(path):
-        return mujoco.MjSpec.from_file(str(path))
+        spec = mujoco.MjSpec.from_file(str(path))
+    # A URDF's fixed links, such as the flange, are otherwise merged into their parents.
+    spec.compiler.fusestatic = False
+    return spec
 
 
 @contextmanager

@@ -29,6 +29,9 @@ class Gripper:
     closed: tuple[float, ...]
     force: float = 20.0
     """The most that each joint exerts: newtons if it slides, newton metres if it turns."""
+    model: Path | None = None
+    """An MJCF or URDF file of the gripper, if the arm's lacks it. It is mounted at the arm's
+    `site`, before `offset` and `turn`."""
 
     def __post_init__(self) -> None:
         _require_one_each(self.joints, open=self.open, closed=self.closed)
@@ -40,7 +43,7 @@ class Gripper:
 @dataclass(frozen=True)
 class Arm:
     model: Path
-    """An MJCF or URDF file of the arm and its gripper."""
+    """An MJCF or URDF file of the arm."""
     joints: tuple[str, ...]
     """From the base to the wrist."""
     home: tuple[float, ...]
