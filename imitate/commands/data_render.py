@@ -16,7 +16,7 @@ from imitate.core.errors import InputError
 from imitate.core.files import writing
 from imitate.core.progress import progress_bar
 from imitate.core.spec import Arrays
-from imitate.envs.cameras import DEFAULT_SIZE, with_cameras
+from imitate.envs.cameras import parse_names, parse_size, with_cameras
 from imitate.envs.replay import is_own_state
 
 WORLDS = 32
@@ -29,7 +29,7 @@ class Rendering:
     dataset: str
     episodes: int
     steps: int
-    cameras: list[str]
+    cameras: tuple[str, ...]
 
 
 def data_render(
@@ -38,7 +38,7 @@ def data_render(
     /,
     *,
     cameras: str,
-    image_size: tuple[int, int] = DEFAULT_SIZE,
+    image_size: str | int = "96",
     task: str | None = None,
     **reading: Any,
 ) -> Rendering:
@@ -46,15 +46,15 @@ def data_render(
 
     Args:
         dataset: Episodes recorded in a MuJoCo task. They are left as they are.
-        dest: The folder to make. It gets all that the episodes hold, and the masks.
+        dest: The folder to make. It gets the whole episodes, with their masks and marks.
         cameras: The cameras to add or draw again, with commas between them.
-        image_size: Height and width, in pixels.
+        image_size: The side of a square image in pixels, or WIDTHxHEIGHT as in 160x120.
         task: Whose scene to draw, if not that of the task which the dataset names.
     """
     from imitate.data.opening import open_dataset
-    from imitate.data.store import Store, save_mask
+    from imitate.data.store import Store, save_mark, save_mask
 
-    names = list(dict.fromkeys(filter(None, map(str.strip, cameras.split(",")))))
+    names, size = parse_names(cameras), parse_size(image_size)
     if not names:
         raise InputError("no camera is named. Give one or more, as in --cameras front,wrist.")
     source = open_dataset(dataset, **reading)
@@ -62,7 +62,7 @@ def data_render(
     found = recorded_task(source.path, source.task, task)
     steps = [entry.steps for entry in source.entries]
     with closing(found.make(WORLDS)) as scene:
-        env = with_cameras(scene, names, image_size)
+        env = with_cameras(scene, names, size)
         images = {name: env.spec.observations[name] for name in names}
         if (needed := (max(steps) + 1) * sum(f.size for f in images.values())) > MOST_BYTES:
             raise InputError(
@@ -83,8 +83,11 @@ def data_render(
                     raise InputError(f"{source.path}: episode {episode_id}: {error}") from None
                 new_ids[episode_id] = store.append(replace(episode, observations=observations))
                 bar.update(len(episode))
+            drawn = open_dataset(folder)
             for name, ids in masks.items():
-                save_mask(folder, name, map(new_ids.__getitem__, ids))
+                save_mask(drawn, name, map(new_ids.__getitem__, ids))
+            for episode_id in source.marks.keys() & new_ids.keys():
+                save_mark(drawn, new_ids[episode_id], source.marks[episode_id])
     return Rendering(str(dest), len(steps), sum(steps), names)
 
 

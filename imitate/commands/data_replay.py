@@ -79,11 +79,13 @@ def data_replay(
         episodes: Replay only the first so many.
         tolerance: An episode has diverged once any number observed is this far from the recording.
     """
-    from imitate.data.opening import open_dataset
+    from imitate.data.opening import open_dataset, require_trainable
 
     require_between("episodes", episodes, 1, 1_000_000)
     require_between("tolerance", tolerance, 0, 1_000_000)
     opened = open_dataset(dataset, **reading)
+    if not opened.spec.action.size:
+        require_trainable(opened)  # This says how to name the actions.
     ids = opened.ids(mask)[:episodes]
     found = recorded_task(opened.path, opened.task, task)
     by_id = {}
@@ -135,8 +137,7 @@ def _playable(dataset: "Dataset", ids: list[str]) -> Iterator[tuple[str, Episode
         episode = dataset.read(episode_id)
         if not np.isfinite(episode.actions).all():
             raise InputError(
-                f"episode {episode_id} has actions that are NaN or infinite. Leave it out with "
-                "--mask, or drop it with `imitate data edit`."
+                f"episode {episode_id} has actions that are NaN or infinite. Add --skip-bad."
             )
         if len(episode):
             yield episode_id, episode
@@ -161,8 +162,7 @@ def _compare(env: Env, rerun: Rerun, tolerance: float) -> EpisodeReplay:
     table = np.hstack([rows[: min(map(len, tables))] for rows in tables])
     if not np.isfinite(table).all():
         raise InputError(
-            f"episode {rerun.id} has observations that are NaN or infinite. Leave it out with "
-            "--mask, or drop it with `imitate data edit`."
+            f"episode {rerun.id} has observations that are NaN or infinite. Add --skip-bad."
         )
     strayed = np.flatnonzero(table.max(axis=1) > tolerance).tolist()
     ended_early = [len(replayed)] if len(replayed) < len(recorded) else []

@@ -1,5 +1,6 @@
 """Cameras as observations, for any Env that can draw."""
 
+import re
 from collections.abc import Sequence
 from typing import Protocol, cast
 
@@ -28,6 +29,19 @@ class Drawing(Protocol):
         """For each camera, those worlds as they stand: (worlds, height, width, 3) RGB bytes."""
 
 
+def parse_names(text: str) -> tuple[str, ...]:
+    """Cameras as a user writes them: "front,wrist", or "none"."""
+    names = () if text == "none" else filter(None, map(str.strip, text.split(",")))
+    return tuple(dict.fromkeys(names))
+
+
+def parse_size(text: str | int) -> Size:
+    """A size as a user writes it: the side of a square, or WIDTHxHEIGHT."""
+    if not (sides := re.fullmatch(r"(\d{1,9})(?:[x×](\d{1,9}))?", str(text))):
+        raise InputError(f"the image size is '{text}'. Give pixels, as in 96 or 160x120.")
+    return int(sides[2] or sides[1]), int(sides[1])
+
+
 def camera_names(env: Env) -> tuple[str, ...]:
     return getattr(env, "cameras", ())
 
@@ -39,6 +53,8 @@ def with_cameras(env: Env, names: Sequence[str], size: Size = DEFAULT_SIZE) -> E
     _require_cameras(env, names, size)
     if taken := sorted(env.spec.observations.keys() & set(names)):
         raise InputError(f"the task observes '{taken[0]}' already. Leave it out of the cameras.")
+    # Drawing no world starts OpenGL, so that it fails now rather than in the first episode.
+    cast(Drawing, env).pictures(np.array([], int), names, size)
     return _Filmed(env, tuple(dict.fromkeys(names)), size)
 
 
@@ -51,6 +67,8 @@ def picture(env: Env, world: int, camera: str, size: Size) -> Array:
 def _require_cameras(env: Env, names: Sequence[str], size: Size) -> None:
     for side, pixels in zip(("height", "width"), size, strict=True):
         require_between(f"the image {side}", pixels, SHORTEST_SIDE, LONGEST_SIDE)
+    if not camera_names(env):
+        raise InputError("this task cannot draw, so it has no cameras. Leave out --cameras.")
     for name in names:
         if name not in camera_names(env):
             raise unknown("camera", name, camera_names(env))

@@ -10,7 +10,7 @@ from imitate.core import schema
 from imitate.core.env import Env
 from imitate.core.errors import InputError
 from imitate.core.files import require_exists
-from imitate.envs.cameras import DEFAULT_SIZE, Size, camera_names, with_cameras
+from imitate.envs.cameras import camera_names, parse_size, with_cameras
 from imitate.envs.keys import Rekeyed
 from imitate.envs.task import Task
 
@@ -29,8 +29,8 @@ class GymTaskFile:
     """For `gymnasium.make`."""
     keys: dict[str, str] = field(default_factory=dict)
     """If given, all that is observed: each name, and the observations or camera that it holds."""
-    image_size: Size = DEFAULT_SIZE
-    """Of the cameras among the keys."""
+    image_size: str | int = 96
+    """Of the cameras among the keys: the side of a square, or WIDTHxHEIGHT."""
 
     def __post_init__(self) -> None:
         # Whatever stood before a colon would be imported, and a file could name another for ever.
@@ -68,7 +68,7 @@ def gym_file_task(name: str, find: Callable[[str], Task]) -> Task | None:
         unobserved = (name for name in camera_names(env) if name not in env.spec.observations)
         cameras = [name for name in unobserved if name in file.keys.values()]
         try:
-            return Rekeyed(with_cameras(env, cameras, file.image_size), file.keys)
+            return Rekeyed(with_cameras(env, cameras, parse_size(file.image_size)), file.keys)
         except InputError as error:
             env.close()
             raise InputError(f"{path} [keys]: {error}") from None

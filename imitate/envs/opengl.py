@@ -1,11 +1,13 @@
 """Finding an OpenGL back end that works here, with or without a screen."""
 
 import functools
+import importlib
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from imitate.core.errors import UnavailableError
 
@@ -39,6 +41,14 @@ def backend() -> str:
         f"no OpenGL back end works here (tried {', '.join(automatic)}). On Debian or Ubuntu: "
         "sudo apt-get install libegl1 libgl1 libgl1-mesa-dri libglib2.0-0"
     )
+
+
+def new_context() -> Any:
+    """One of MuJoCo's `GLContext`s, for drawing off screen."""
+    # Waking the software rasteriser's threads takes longer than filling a small picture does.
+    os.environ.setdefault("LP_NUM_THREADS", "0")
+    # mujoco.GLContext is tied to the back end that was set when mujoco was first imported.
+    return importlib.import_module(f"mujoco.{backend()}").GLContext(1, 1)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Off-screen pictures of the worlds in a MuJoCo batch."""
 
-import importlib
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -43,8 +42,7 @@ class Renderer:
         self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False
         self._options = mujoco.MjvOption()
-        # mujoco.Renderer is tied to the back end that was set when mujoco was first imported.
-        self._gl = importlib.import_module(f"mujoco.{opengl.backend()}").GLContext(1, 1)
+        self._gl = opengl.new_context()
         with self._gl.as_current():
             self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_100)
             mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)

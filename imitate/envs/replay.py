@@ -56,6 +56,8 @@ def start_of(env: Env, episode: Episode) -> tuple[Origin, Start]:
     first = {name: episode.observations[name][0] for name in comparable(env, episode)}
     if rebuilt := rebuilt_start(env, state, first):
         return "rebuilt state", Start(seed, rebuilt)
+    if state and state.keys() < _state_fields(env):
+        return "rebuilt state", Start(seed, state)
     if episode.seed is not None and episode.seed >= 0:
         return "seed", Start(seed)
     states = f"states ({', '.join(state)}) that the task cannot restore" if state else "no states"
@@ -68,7 +70,11 @@ def start_of(env: Env, episode: Episode) -> tuple[Origin, Start]:
 
 def is_own_state(env: Env, state: Arrays) -> bool:
     """Whether a state is all that `env` saves, rather than some part or another simulator's."""
-    return bool(state) and state.keys() == set(getattr(env, "state_fields", ()))
+    return bool(state) and state.keys() == _state_fields(env)
+
+
+def _state_fields(env: Env) -> set[str]:
+    return set(getattr(env, "state_fields", ()))
 
 
 def rebuilt_start(env: Env, state: Arrays, observation: Arrays) -> Arrays | None:
