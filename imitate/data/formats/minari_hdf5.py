@@ -1,0 +1,75 @@
+"""Minari's HDF5 storage: one file, with a group for each episode."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from imitate.core.episode import Series
+from imitate.core.spec import Array, Feature
+from imitate.data import hdf5
+from imitate.data.formats.lazy_frames import LazyFrames, decode_picture
+from imitate.data.formats.minari_spaces import Key
+
+FILE = "main_data.hdf5"
+
+
+@dataclass(frozen=True)
+class Hdf5Episodes:
+    path: Path
+    root: hdf5.Group
+
+    def numbers(self) -> list[int]:
+        suffixes = (name.removeprefix("episode_") for name in self.root.names())
+        return sorted(int(suffix) for suffix in suffixes if suffix.isdecimal())
+
+    def steps(self, number: int) -> int:
+        return len(self._episode(number).numbers("rewards"))
+
+    def fact(self, number: int, name: str) -> Any:
+        return self._episode(number).attribute(name)
+
+    def info(self, number: int, name: str) -> Array | None:
+        episode = self._episode(number)
+        if "infos" not in episode or name not in (infos := episode.group("infos")):
+            return None
+        return infos.numbers(name).read()
+
+    def series(self, number: int, key: Key, feature: Feature) -> Series:
+        names = [f"_index_{part}" if isinstance(part, int) else part for part in key]
+        name = "/".join([f"episode_{number}", *names])
+        if feature.kind != "image":
+            return self.root.numbers(name).read()
+        fetch = functools.partial(_frames, self.path, name, feature)
+        return LazyFrames(f"{self.path}: {name}", len(self.root.blobs(name)), feature, fetch)
+
+    def _episode(self, number: int) -> hdf5.Group:
+        return self.root.group(f"episode_{number}")
+
+
+@contextmanager
+def opened(folder: Path) -> Iterator[Hdf5Episodes]:
+    with hdf5.opened(folder / FILE) as root:
+        yield Hdf5Episodes(folder / FILE, root)
+
+
+def _frames(path: Path, name: str, feature: Feature, steps: Array) -> Iterator[Array]:
+    with hdf5.opened(path) as root:
+        try:
+            stored = root.numbers(name)
+        except hdf5.NotNumbersError:
+            stored = None
+        # The rows tell, where the metadata of older versions does not, whether they are JPEG.
+        if stored is None or len(stored.shape) == 2:
+            encoded = root.blobs(name)
+            yield from (decode_picture(encoded[step], feature.shape) for step in steps.tolist())
+            return
+        # h5py's own chunks span many frames, and each is best read only once.
+        for run in np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1):
+            frames = stored.room(len(run))
+            stored.read_row(int(run[0]), frames)
+            yield from frames
