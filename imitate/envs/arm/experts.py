@@ -37,14 +37,15 @@ def _lift(seen: Arrays) -> Array:
     return _holding(seen, "cube", _face(seen, "cube"), lifting)
 
 
-def _put(onto: str, height: float, seen: Arrays) -> Array:
+def _put(onto: str, height: float, tolerance: float, seen: Arrays) -> Array:
     """Set the cube down, with its centre `height` above that of `onto`, and withdraw."""
     to_goal = seen[f"{onto}_pose"][:, :3] + UP * height - seen["cube_pose"][:, :3]
     carrying = _descend(seen, to_goal - UP * 0.002, _face(seen, onto), CLOSED)
-    placed = (length(to_goal * FLAT) < 0.012) & (np.abs(to_goal[:, 2:]) < 0.004)
+    placed = (length(to_goal * FLAT) < tolerance) & (np.abs(to_goal[:, 2:]) < 0.004)
     rise = UP * (seen["cube_from_gripper"][:, 2:3] + 0.12) * (seen["gripper"] > 0.7)
     leaving = _move(seen, rise, heading(seen["ee_pose"]), OPEN)
-    return np.where(placed, leaving, _holding(seen, "cube", _face(seen, "cube"), carrying))
+    yaw = _sparing(to_goal, _face(seen, "cube"), crowded=tolerance + 0.09)
+    return np.where(placed, leaving, _holding(seen, "cube", yaw, carrying))
 
 
 def _insert(seen: Arrays) -> Array:
@@ -99,6 +100,13 @@ def _face(seen: Arrays, name: str) -> Array:
     return np.where(np.abs(nearest) < np.radians(50), nearest, wrapped(yaw, np.pi / 2))
 
 
+def _sparing(to_obstacle: Array, yaw: Array, crowded: float) -> Array:
+    """`yaw`, or a quarter turn from it where a finger would come down on the obstacle."""
+    bearing = np.arctan2(to_obstacle[:, 1:2], to_obstacle[:, :1])
+    in_the_way = (length(to_obstacle * FLAT) < crowded) & (np.cos(2 * (bearing - yaw)) < 0)
+    return np.where(in_the_way, wrapped(yaw + np.pi / 2 + 0.1, np.pi) - 0.1, yaw)
+
+
 def _turn(seen: Arrays, yaw: Array) -> Array:
     """Nearly the rotation vector that points the gripper down, with that heading."""
     x, y, _ = attitude(seen["ee_pose"]).as_matrix()[:, :, 2].T
@@ -132,7 +140,7 @@ def _expert(function: Callable[[Arrays], Array], objects: tuple[str, ...], env: 
 
 reach = partial(_expert, _reach, ("target",))
 lift = partial(_expert, _lift, ("cube",))
-stack = partial(_expert, partial(_put, "base", CUBE), ("cube", "base"))
-place = partial(_expert, partial(_put, "tray", CUBE / 2), ("cube", "tray"))
+stack = partial(_expert, partial(_put, "base", CUBE, 0.012), ("cube", "base"))
+place = partial(_expert, partial(_put, "tray", CUBE / 2, 0.06), ("cube", "tray"))
 insert = partial(_expert, _insert, ("peg", "socket"))
 drawer = partial(_expert, _drawer, ("handle", "cabinet"))

@@ -11,10 +11,11 @@ from imitate.envs.batched import new_batch
 
 DEFAULT_SPEED = 2.0
 DAMPING = 1e-5
-"""λ² of damped least squares. It is small, since the arm is kept away from singularities."""
+"""λ², which can be small since the arm is kept away from singularities."""
 LARGEST_LEVERAGE = 40.0
-"""Radians of the joints for each metre or radian of the gripper, on the way into a singularity."""
-HOMING = 0.05
+WEIGHTS = np.repeat([1, 0.3], 3)
+"""Weighs the rotation of a twist against its translation."""
+HOMING = 0.5
 """The share of its way home that a redundant arm's posture goes, for each radian of its motion."""
 
 
@@ -52,35 +53,42 @@ class Kinematics:
     def step(self, positions: Array, jacobian: Array, twists: Array) -> Array:
         """The change of `positions`, where the Jacobian is `jacobian`, that makes each twist.
 
-        Where a joint's speed or range or a singularity forbids that, the step is shortened or
-        dropped but never bent, so the gripper does not veer or tilt.
+        A twist that is too fast for a joint is shortened. One that meets a joint's limit or a
+        singularity loses the axes that do, so the gripper never moves in a way that was not asked.
         """
-        guess = self._shortened(positions, _least_squares(jacobian, twists))
+        steps, blocked = self._attempt(positions, jacobian, twists)
+        rows = np.flatnonzero(blocked)
+        steps[rows] = 0
+        for axis in np.flatnonzero(twists[rows].any(axis=0)):
+            reached = positions[rows] + steps[rows]
+            alone = twists[rows] * np.eye(6)[axis]
+            part, blocked = self._attempt(reached, self.jacobian(reached), alone)
+            steps[rows[~blocked]] += part[~blocked]
+        return self._slowed(steps)
+
+    def _attempt(self, positions: Array, jacobian: Array, twists: Array) -> tuple[Array, Array]:
+        """Each twist's step, and whether it is forbidden."""
+        first = _inverse(jacobian)
+        guess = self._slowed(np.matvec(first, twists))
         # The midpoint rule, without which a straight move curves by a millimetre a step.
         midway = self.jacobian(positions + guess / 2)
+        inverse = _inverse(midway)
         homing = HOMING * length(guess) * (self.home - positions)
-        step = homing + _least_squares(midway, twists - np.matvec(midway, homing))
-        strained = np.flatnonzero(length(step) > LARGEST_LEVERAGE * length(twists))
-        worse = _manipulability(midway[strained]) < _manipulability(jacobian[strained])
-        step[strained[worse]] = 0
-        return self._shortened(positions, step)
+        steps = self._slowed(homing + np.matvec(inverse, twists - np.matvec(midway, homing)))
+        room = np.where(steps > 0, self.high - positions, positions - self.low)
+        past_limit = (np.abs(steps) > np.maximum(room, 0)).any(axis=1)
+        singular = _leverage(inverse) > np.maximum(_leverage(first), LARGEST_LEVERAGE)
+        return steps, past_limit | singular
 
-    def _shortened(self, positions: Array, step: Array) -> Array:
-        room = np.where(step > 0, self.high - positions, positions - self.low)
-        room = np.clip(room, 0, self.largest_step)
-        shares = np.divide(room, np.abs(step), out=np.ones_like(step), where=np.abs(step) > room)
-        return step * shares.min(axis=1, keepdims=True)
+    def _slowed(self, steps: Array) -> Array:
+        return steps / np.abs(steps / self.largest_step).max(axis=1, keepdims=True, initial=1)
 
 
-def _least_squares(jacobian: Array, twists: Array) -> Array:
-    """Jᵀ (J Jᵀ + λ² I)⁻¹ twist"""
-    return (jacobian.mT @ np.linalg.solve(_damped(jacobian), twists[..., None]))[..., 0]
+def _inverse(jacobian: Array) -> Array:
+    """Damped least squares: Jᵀ (J Jᵀ + λ² I)⁻¹."""
+    return jacobian.mT @ np.linalg.inv(jacobian @ jacobian.mT + DAMPING * np.eye(6))
 
 
-def _manipulability(jacobian: Array) -> Array:
-    """√det(J Jᵀ), which falls to 0 at a singularity."""
-    return np.sqrt(np.linalg.det(_damped(jacobian)))
-
-
-def _damped(jacobian: Array) -> Array:
-    return jacobian @ jacobian.mT + DAMPING * np.eye(6)
+def _leverage(inverse: Array) -> Array:
+    """Radians of the joints for a metre of the gripper, which soar near a singularity."""
+    return np.linalg.norm(inverse * WEIGHTS, axis=(1, 2))
