@@ -17,6 +17,7 @@ from imitate.web.person import Person
 from imitate.web.server import one_seat, serving
 from imitate.web.spacemouse import open_spacemouse
 from imitate.web.stage import Stage
+from imitate.web.viewpoint import Viewpoint
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def teleoperation(
 
     A `policy` drives until the person takes over, or until its extra `unsure` turns true.
     """
-    controls = derive_controls(env.spec, _azimuth(env))
+    viewpoint = Viewpoint(env.env)
     console = Console(
         {
             "task": task.name,
@@ -49,21 +50,16 @@ def teleoperation(
             "note": note,
             "episodes": episodes,
             "rate": env.nominal_rate,
-            "controls": controls,
+            "controls": derive_controls(env.spec),
+            "hasCameras": viewpoint.has_cameras,
             "hasPolicy": policy is not None,
         }
     )
-    stage = Stage(env, console)
+    stage = Stage(env, viewpoint, console)
     with ExitStack() as held:
         device = held.enter_context(open_spacemouse()) if spacemouse else None
-        person = Person(stage, console, controls, stop, policy, device)
+        person = Person(stage, console, stop, policy, device)
         link = held.enter_context(serving("teleop.html", [one_seat("/drive", console.talk)], port))
         held.callback(stage.finish)
         log.info(f"Open {link} to drive. Ctrl-C stops, and keeps what is recorded.")
         yield held.enter_context(closing(demonstrations(stage, person, starts, episodes)))
-
-
-def _azimuth(env: RealTime) -> float:
-    """Where `render` looks, if the task is one of our simulators."""
-    rules = getattr(env.env, "rules", None)
-    return rules.view.azimuth if rules else 0.0

@@ -5,9 +5,10 @@ import base64
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import cv2
 import numpy as np
@@ -26,8 +27,9 @@ FRAMES_IN_FLIGHT = 3
 MOST_COMMANDS = 16
 JPEG_QUALITY = 85
 
-Command = Literal["start", "pause", "grip", "choose", "swap", "keep", "discard", "redo", "finish"]
-VERDICTS = ("keep", "discard", "redo", "finish")
+VerdictName = Literal["keep", "discard", "redo", "finish"]
+Command = Literal["start", "pause", "grip", "choose", "swap", "view"] | VerdictName
+VERDICTS = get_args(VerdictName)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Console:
         self._status: dict[str, Any] = {}
         self._pictures: Arrays = {}
         self._credit = 0
-        self._wake = lambda: None
+        self._wake: Callable[[], object] = lambda: None
 
     @property
     def wants_pictures(self) -> bool:
@@ -98,10 +100,7 @@ class Console:
         loop, news = asyncio.get_running_loop(), asyncio.Event()
         sender = asyncio.create_task(self._send(page, news))
 
-        def wake() -> None:
-            loop.call_soon_threadsafe(news.set)
-
-        self._wake, self._credit = wake, FRAMES_IN_FLIGHT
+        self._wake, self._credit = lambda: loop.call_soon_threadsafe(news.set), FRAMES_IN_FLIGHT
         try:
             async for received in page:
                 if received.type != WSMsgType.TEXT:

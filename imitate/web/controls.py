@@ -85,8 +85,8 @@ def _cartesian_banks(group: ActionGroup, components: dict[int, str], azimuth: fl
         ("depth", "nearer", "away", {"x": cos, "y": sin}),
         ("height", "down", "up", {"z": 1.0}),
         ("tilt", "tilt nearer", "tilt away", {"rx": -sin, "ry": cos}),
-        ("roll", "roll left", "roll right", {"rx": cos, "ry": sin}),
-        ("turn", "turn left", "turn right", {"rz": -1.0}),
+        ("roll", "↶ roll", "↷ roll", {"rx": cos, "ry": sin}),
+        ("turn", "↺ turn", "↻ turn", {"rz": -1.0}),
     ]
     axes = []
     for slot, (name, less, more, direction) in enumerate(directions):

@@ -11,7 +11,7 @@ import numpy as np
 from imitate.core.actor import Actor, Decision
 from imitate.core.spec import Array, Arrays
 from imitate.web.console import VERDICTS, Console, Input, Message
-from imitate.web.controls import SLOTS, Bank, Controls
+from imitate.web.controls import SLOTS, Bank, derive_controls
 from imitate.web.spacemouse import SpaceMouse
 from imitate.web.stage import Stage
 from imitate.web.steering import Steering
@@ -19,6 +19,7 @@ from imitate.web.steering import Steering
 PERSON, POLICY = "person", "policy"
 POLL_SECONDS = 0.02
 """How often to look at what cannot wake a waiting person: Ctrl-C, and a SpaceMouse."""
+SPACEMOUSE_SPEED = 0.6
 NO_BANK = Bank("", ())
 
 
@@ -39,12 +40,11 @@ class Person:
         self,
         stage: Stage,
         console: Console,
-        controls: Controls,
         stop: threading.Event,
         policy: Actor | None = None,
         spacemouse: SpaceMouse | None = None,
     ) -> None:
-        self._stage, self._console, self._controls = stage, console, controls
+        self._stage, self._console = stage, console
         self._stop, self._policy, self._spacemouse = stop, policy, spacemouse
         self._steering = Steering(stage.spec, 1 / stage.period)
         self._worlds, self._seeds = np.zeros(1, int), [0]
@@ -87,6 +87,8 @@ class Person:
     def _listen(self, patience: float) -> Input:
         given = self._console.read(patience)
         name = given.command.type if given.command else None
+        if name == "view":
+            self._stage.switch_view()
         if self._stop.is_set():
             name = "finish"
         if name in VERDICTS and (name != "keep" or self._stage.status.steps):
@@ -95,13 +97,13 @@ class Person:
             pushes, clicked = self._spacemouse.read()
             if given.is_present:
                 grip = Message("grip") if clicked else None
-                pushes = np.clip(given.pushes + pushes * self._controls.speed, -1, 1)
+                pushes = np.clip(given.pushes + pushes * SPACEMOUSE_SPEED, -1, 1)
                 given = replace(given, pushes=pushes, command=given.command or grip)
         return given
 
     def _act(self, given: Input, observations: Arrays) -> Array | None:
         """The next action, or None to hold still."""
-        status, controls = self._stage.status, self._controls
+        status = self._stage.status
         name = given.command.type if given.command else None
         if self._verdict:
             return None
@@ -109,6 +111,7 @@ class Person:
             status.state = "paused" if status.state == "running" else status.state
             return None
 
+        controls = derive_controls(self._stage.spec, self._stage.viewpoint.azimuth())
         bank = controls.banks[given.bank % len(controls.banks)] if controls.banks else NO_BANK
         is_pushing = any(given.pushes[axis.slot] for axis in bank.axes)
         if is_pushing or name in ("grip", "choose"):
@@ -126,7 +129,7 @@ class Person:
             return None
         if status.driver == POLICY:
             return self._ask_policy(observations)
-        self._was_overtime = self._stage.is_overtime
+        self._was_unsure, self._was_overtime = False, self._stage.is_overtime
         if not controls.choices:
             return self._steering.steer(bank, given.pushes)
         if given.command and name == "choose" and given.command.choice < len(controls.choices):

@@ -23,7 +23,7 @@ class SpaceMouse:
 
     def read(self) -> tuple[Array, bool]:
         """The push in each slot, and whether a button has gone down since the last reading."""
-        from easyhid import HIDException
+        from easyhid import HIDException  # type: ignore[import-untyped]
 
         pushes, clicked, stamp = np.zeros(SLOTS), False, None
         if not self._device.connected:
@@ -51,7 +51,8 @@ def open_spacemouse() -> Iterator[SpaceMouse]:
         device = pyspacemouse.open(axis_convention=pyspacemouse.AxisConvention.HID_Z_UP)
     except ImportError:
         raise UnavailableError(
-            "a SpaceMouse needs the package pyspacemouse. Run: pip install 'pyspacemouse>=2.1'"
+            "a SpaceMouse needs the package pyspacemouse. In Imitate's folder, "
+            "run: pip install '.[spacemouse]'"
         ) from None
     except (RuntimeError, OSError) as error:
         raise UnavailableError(

@@ -15,11 +15,12 @@ from imitate.core.spec import Array, Arrays
 from imitate.core.timing import timing
 from imitate.envs.pacing import RECENT_STEPS, RealTime
 from imitate.web.console import Console
+from imitate.web.viewpoint import Viewpoint
 
 LONGEST_SECONDS = 600
 SHORTEST_FRAME_SECONDS = 0.03
 """A task that steps faster than this is not drawn at every step."""
-MOST_READINGS = 16
+MOST_VALUES = 12
 VIEW = ""
 """The name of the picture that is only for the person, which no observation can have."""
 
@@ -30,6 +31,7 @@ class Status:
 
     state: Literal["ready", "running", "paused", "unsure", "overtime", "ended", "done"] = "ready"
     driver: str = "person"
+    view: str | None = None
     kept: int = 0
     discarded: int = 0
     steps: int = 0
@@ -43,14 +45,15 @@ class Status:
     late: int = 0
     dropped: int = 0
     readings: tuple[tuple[str, str], ...] = ()
-    """Names and values, in place of a picture where the task draws none."""
+    """Each observation that is not an image: its name, and its first values."""
     notice: str = ""
 
 
 class Stage:
     """One world, whose clock leaves out pauses, and whose horizon does not cut a person off."""
 
-    def __init__(self, env: RealTime, console: Console) -> None:
+    def __init__(self, env: RealTime, viewpoint: Viewpoint, console: Console) -> None:
+        self.viewpoint = viewpoint
         self.spec, self.size, self.wait = env.spec, env.size, env.wait
         self.status = Status()
         self.is_overtime = False
@@ -85,7 +88,7 @@ class Stage:
         return replace(outcome, after=after, truncated=truncated)
 
     def render(self, world: int) -> Array:
-        return self._env.render(world)
+        return self.viewpoint.picture()
 
     def close(self) -> None:
         """The world stays its maker's to close."""
@@ -96,8 +99,12 @@ class Stage:
         is_due = now - self._drawn_at >= SHORTEST_FRAME_SECONDS
         if not self._is_drawn and is_due and self._console.wants_pictures:
             pictures, self._is_drawn, self._drawn_at = self._pictures(), True, now
-            self.status.readings = () if pictures else self._readings()
+            self.status.readings = self._readings()
         self._console.show(vars(self.status).copy(), pictures)
+
+    def switch_view(self) -> None:
+        self.viewpoint.switch()
+        self.status.view, self._is_drawn = self.viewpoint.camera, False
 
     def finish(self) -> None:
         self.status.state = "done"
@@ -130,9 +137,10 @@ class Stage:
         return pictures
 
     def _readings(self) -> tuple[tuple[str, str], ...]:
-        readings = []
-        for name, feature in self.spec.observations.items():
-            for index, value in enumerate(self._observations[name].ravel()[:MOST_READINGS]):
-                label = feature.names[index] if feature.names else f"{name} {index}"
-                readings.append((name if feature.size == 1 else label, f"{value:.4g}"))
-        return tuple(readings[:MOST_READINGS])
+        def words(values: Array) -> str:
+            form = " z.3f" if values.dtype.kind == "f" else "d"
+            shown = " ".join(format(value, form) for value in values.ravel()[:MOST_VALUES].tolist())
+            return f"{shown} …" if values.size > MOST_VALUES else shown
+
+        names = (name for name, f in self.spec.observations.items() if f.kind != "image")
+        return tuple((name, words(self._observations[name])) for name in names)

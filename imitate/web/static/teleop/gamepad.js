@@ -2,7 +2,9 @@
 
 const DEAD_ZONE = 0.15;
 const SLOW_BUTTON = 6;
-const COMMANDS = { 0: "grip", 1: "discard", 2: "redo", 3: "keep", 7: "bank", 8: "swap", 9: "run" };
+const COMMANDS = {
+  0: "grip", 1: "discard", 2: "redo", 3: "keep", 7: "bank", 8: "swap", 9: "run", 11: "view",
+};
 
 let wasPressed = [];
 

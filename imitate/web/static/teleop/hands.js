@@ -13,6 +13,7 @@ export class Hands {
   #held = new Map(); // Pushes, by the code of the key or the id of the pointer that holds them.
   #pushesByKey = new Map();
   #isShifted = false;
+  #isPadLetGo = false;
   #lastReport = { text: "", time: 0 };
   #send;
   #onCommand;
@@ -52,10 +53,10 @@ export class Hands {
     this.report();
   }
 
-  /** A key that stays down after this must be pressed again to count. */
+  /** A key or a stick that stays down after this must be pushed again to count. */
   letGo() {
     this.#held.clear();
-    this.#isShifted = false;
+    [this.#isShifted, this.#isPadLetGo] = [false, true];
     this.report();
   }
 
@@ -63,7 +64,8 @@ export class Hands {
     if (!this.isPresent) return;
     const pad = readGamepad();
     byId("gamepad").hidden = !pad;
-    const all = [...this.#held.values(), pad?.pushes ?? {}];
+    this.#isPadLetGo &&= Boolean(pad?.pushes.some(Boolean));
+    const all = [...this.#held.values(), pad && !this.#isPadLetGo ? pad.pushes : {}];
     const pushes = Array.from({ length: SLOTS }, (_, slot) =>
       Math.max(-1, Math.min(1, all.reduce((sum, one) => sum + (one[slot] ?? 0), 0))),
     );
@@ -81,13 +83,15 @@ export class Hands {
   #press(event) {
     // Shortcuts are the browser's, and macOS sends no keyup for a key that is let go under ⌘.
     if (event.ctrlKey || event.metaKey || event.altKey) return this.letGo();
+    if (event.target.matches("button, summary") && ["Enter", "Space"].includes(event.code)) return;
     this.#attend(true);
     this.#isShifted = event.shiftKey;
     const pushes = this.#pushesByKey.get(event.code);
     const button = document.querySelector(`[data-key~="${CSS.escape(event.code)}"]:not([hidden])`);
     if (pushes || button) event.preventDefault();
     if (pushes && !event.repeat) this.hold(event.code, pushes);
-    if (button && (!event.repeat || button.parentElement.id === "choices")) button.onclick(event);
+    if (!button || (event.repeat && button.parentElement.id !== "choices")) return;
+    button.onclick(event);
   }
 
   #attend(isPresent) {

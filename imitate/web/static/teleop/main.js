@@ -22,6 +22,8 @@ const hands = new Hands((message) => link.send(message), command, refresh);
 for (const button of document.querySelectorAll("[data-command]")) {
   button.onclick = () => command(button.dataset.command);
 }
+// Left with the focus, a button that was clicked would take the next Enter or Space for itself.
+addEventListener("click", ({ pointerType }) => pointerType && document.activeElement.blur());
 refresh();
 
 function receive(update) {
@@ -57,6 +59,7 @@ function arrange(given) {
   const goal = layout.goal && `Success: ${layout.goal}`;
   setTexts({ task: layout.task, description: layout.description, note: layout.note, goal });
   byId("driver").hidden = commandButton("swap").hidden = !layout.hasPolicy;
+  commandButton("view").hidden = !layout.hasCameras;
   byId("pace").hidden = banks.length === 0;
   showOptions("banks", banks.length > 1 ? banks.map(({ name }) => name) : [], 1, useBank);
   showOptions("choices", choices.map((value) => `action ${value}`), 0, (choice, { repeat }) =>

@@ -69,9 +69,10 @@ export function showOptions(id, labels, firstDigit, onPick) {
 function stick(across, along, hands) {
   const knob = element("div", { className: "knob" });
   Object.assign(knob.dataset, { across: across?.slot, along: along?.slot });
-  const sides = { left: across?.less, right: across?.more, bottom: along?.less, top: along?.more };
+  const more = (axis) => (axis?.more === "+" ? axis.name.slice(-6) : axis?.more);
+  const sides = { left: across?.less, right: more(across), bottom: along?.less, top: more(along) };
   const labels = Object.entries(sides).map(([className, words = ""]) =>
-    element("span", { className }, words.split(" ")[0]),
+    element("span", { className }, words.replace(" turn", "")),
   );
   const base = element("div", { className: "stick" }, ...labels, knob);
   whileTouched(base, hands, ({ clientX, clientY }) => {

@@ -12,7 +12,7 @@ const WORDS = {
   unsure: ["Needs help", "The policy is unsure here. Take over, or press Resume to let it try."],
   overtime: ["Time is up", "Take over, keep or discard, or press Resume to let the policy go on."],
   ended: ["Episode over", "Keep it, discard it, or redo it from the same start."],
-  done: ["Finished", "You can close this tab."],
+  done: ["Finished", "The terminal says what was saved. You can close this tab."],
 };
 const UNREACHABLE = ["offline", "taken", "done"];
 
@@ -41,6 +41,7 @@ export function showStatus(state, status, layout) {
     swap: isPolicy ? "Take over" : "Hand back",
     driver: isPolicy ? "The policy drives" : "You drive",
     grip: status.is_closed ? "Open gripper" : "Close gripper",
+    view: `View: ${status.view ?? "scene"}`,
     notice: status.notice,
   });
   byId("progress").value = status.kept / layout.episodes;
@@ -48,10 +49,12 @@ export function showStatus(state, status, layout) {
   byId("success").hidden = !status.success;
   commandButton("keep").classList.toggle("good", Boolean(status.success));
   for (const id of ["late", "dropped"]) byId(id).classList.toggle("warning", status[id] > 0);
+  byId("observations").open ||= Boolean(status.notice);
   byId("readings").replaceChildren(
-    ...status.readings.map(([name, value]) =>
-      element("div", {}, element("dt", {}, name), element("dd", {}, value)),
-    ),
+    ...status.readings.flatMap(([name, values]) => [
+      element("dt", {}, name),
+      element("dd", {}, values),
+    ]),
   );
 }
 
@@ -64,5 +67,5 @@ function promptFor(state, status, layout) {
 function isPossible(command, state, status) {
   if (UNREACHABLE.includes(state)) return false;
   if (command === "keep" || command === "redo") return status.steps > 0;
-  return status.state !== "ended" || command === "discard" || command === "finish";
+  return status.state !== "ended" || ["discard", "finish", "view"].includes(command);
 }
