@@ -1,8 +1,7 @@
 """`imitate data render`"""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,6 @@ from imitate.commands.recorded_task import recorded_task
 from imitate.core.env import Env, Start
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
-from imitate.core.files import writing
-from imitate.core.progress import progress_bar
 from imitate.core.spec import Arrays
 from imitate.envs.cameras import parse_names, parse_size, with_cameras
 from imitate.envs.replay import is_own_state
@@ -40,25 +37,26 @@ def data_render(
     cameras: str,
     image_size: str | int = "96",
     task: str | None = None,
+    overwrite: bool = False,
     **reading: Any,
 ) -> Rendering:
     """Draw a dataset's simulator states through other cameras, into a new dataset.
 
     Args:
         dataset: Episodes recorded in a MuJoCo task. They are left as they are.
-        dest: The folder to make. It gets the whole episodes, with their masks and marks.
+        dest: The folder or .hdf5 file to make. It gets the whole episodes, masks and marks.
         cameras: The cameras to add or draw again, with commas between them.
         image_size: The side of a square image in pixels, or WIDTHxHEIGHT as in 160x120.
         task: Whose scene to draw, if not that of the task which the dataset names.
+        overwrite: Replace a dataset that is at DEST already, once the new one is complete.
     """
     from imitate.data.opening import open_dataset
-    from imitate.data.store import Store, save_mark, save_mask
+    from imitate.data.writing import write_dataset
 
     names, size = parse_names(cameras), parse_size(image_size)
     if not names:
         raise InputError("no camera is named. Give one or more, as in --cameras front,wrist.")
     source = open_dataset(dataset, **reading)
-    masks = {name: source.ids(name) for name in source.masks}
     found = recorded_task(source.path, source.task, task)
     steps = [entry.steps for entry in source.entries]
     with closing(found.make(WORLDS)) as scene:
@@ -69,25 +67,18 @@ def data_render(
                 f"the longest episode's images would take {needed:,} bytes, and the limit is "
                 f"{MOST_BYTES:,}. Choose a smaller --image-size, or fewer cameras at a time."
             )
+
+        def drawn(episode_id: str) -> Episode:
+            episode = source.read(episode_id)
+            try:
+                observations = {**episode.observations, **_draw(env, episode, names)}
+            except InputError as error:
+                raise InputError(f"{source.path}: episode {episode_id}: {error}") from None
+            return replace(episode, observations=observations)
+
         spec = replace(source.spec, observations=source.spec.observations | images)
-        with (
-            _new_folder(Path(dest), source.path) as folder,
-            progress_bar("drawing", sum(steps), "steps") as bar,
-        ):
-            store, new_ids = Store(folder, spec, found.name), {}
-            for episode_id in source.ids():
-                episode = source.read(episode_id)
-                try:
-                    observations = {**episode.observations, **_draw(env, episode, names)}
-                except InputError as error:
-                    raise InputError(f"{source.path}: episode {episode_id}: {error}") from None
-                new_ids[episode_id] = store.append(replace(episode, observations=observations))
-                bar.update(len(episode))
-            drawn = open_dataset(folder)
-            for name, ids in masks.items():
-                save_mask(drawn, name, map(new_ids.__getitem__, ids))
-            for episode_id in source.marks.keys() & new_ids.keys():
-                save_mark(drawn, new_ids[episode_id], source.marks[episode_id])
+        redrawn = replace(source, spec=spec, task=found.name, load=drawn)
+        write_dataset(redrawn, Path(dest), "hdf5", overwrite=overwrite)
     return Rendering(str(dest), len(steps), sum(steps), names)
 
 
@@ -108,17 +99,3 @@ def _draw(env: Env, episode: Episode, cameras: Sequence[str]) -> Arrays:
         for name in cameras:
             images[name][steps] = seen[name]
     return images
-
-
-@contextmanager
-def _new_folder(path: Path, source: Path) -> Iterator[Path]:
-    """Yield a hidden folder that becomes `path` once it is whole, so none passes for finished."""
-    with writing(path):
-        if path.exists():
-            raise InputError(f"{path} already exists. Name a new folder.")
-        if path.resolve().is_relative_to(source.resolve()):
-            raise InputError(f"{path} is inside the dataset to draw. Name a folder beside it.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(".partial", ".", path.parent) as aside:
-            yield Path(aside, path.name)
-            Path(aside, path.name).rename(path)

@@ -1,7 +1,7 @@
 """Running recorded actions again, and measuring how far the result strays from the recording."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -28,28 +28,36 @@ class Rerun:
     """Shorter than the recording if the task itself ended sooner."""
 
 
+@dataclass(frozen=True)
+class _Recording:
+    id: str
+    episode: Episode
+    origin: Origin
+    start: Start
+
+
 def replay(env: Env, episodes: Iterable[tuple[str, Episode]]) -> Iterator[Rerun]:
     """Replay (id, episode) pairs, holding only as many as `env` has worlds. Any may end first."""
-    playback = _Playback()
-    running: dict[int, tuple[str, Origin, Episode]] = {}
+    # The rollout knows an episode by its number, since other tools' seeds can outgrow its own.
+    running: dict[int, _Recording] = {}
 
-    def starts() -> Iterator[Start]:
+    def numbers() -> Iterator[Start]:
         for number, (episode_id, episode) in enumerate(episodes):
             try:
-                origin, start = start_of(env, episode)
+                running[number] = _Recording(episode_id, episode, *start_of(env, episode))
             except InputError as error:
                 raise InputError(f"episode {episode_id} {error}") from None
-            running[number] = episode_id, origin, episode
-            playback.waiting.append((number, episode.actions))
-            yield start
+            yield Start(number)
 
-    for replayed in collect(rollout(_Untimed(env, env.spec.observations), playback, starts())):
-        yield Rerun(*running.pop(int(replayed.extras["number"][0])), replayed)
+    for replayed in collect(rollout(_Stage(env, running), _Playback(running), numbers())):
+        assert replayed.seed is not None
+        done = running.pop(replayed.seed)
+        yield Rerun(done.id, done.origin, done.episode, replace(replayed, seed=done.start.seed))
 
 
 def start_of(env: Env, episode: Episode) -> tuple[Origin, Start]:
     """The most exact way that `env` has to begin as the episode did."""
-    seed = episode.seed or 0
+    seed = max(episode.seed or 0, 0)
     state = episode.state_at(0) if episode.states else {}
     if is_own_state(env, state):
         return "saved state", Start(seed, state)
@@ -104,32 +112,34 @@ def errors(feature: Feature, recorded: Array, replayed: Array) -> Array:
 
 
 class _Playback:
-    """An actor that gives each world the next waiting actions, and ends the episode with them."""
+    """An actor that gives each world its recording's actions, and ends the episode with them."""
 
-    def __init__(self) -> None:
-        self.waiting: deque[tuple[int, Array]] = deque()
-        self._numbers: dict[int, int] = {}
+    def __init__(self, recordings: Mapping[int, _Recording]) -> None:
+        self._recordings = recordings
         self._actions: dict[int, deque[Array]] = {}
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
-        for world in worlds:
-            self._numbers[world], actions = self.waiting.popleft()
-            self._actions[world] = deque(actions)
+        for world, number in zip(worlds, seeds, strict=True):
+            self._actions[world] = deque(self._recordings[number].episode.actions)
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
-        return Decision(
-            np.array([self._actions[world].popleft() for world in worlds]),
-            "replay",
-            {"number": np.array([self._numbers[world] for world in worlds])},
-            [None if self._actions[world] else "end of the recording" for world in worlds],
-        )
+        actions = np.array([self._actions[world].popleft() for world in worlds])
+        reasons = [None if self._actions[world] else "end of the recording" for world in worlds]
+        return Decision(actions, "replay", stop_reasons=reasons)
 
 
-class _Untimed(Observing):
-    """People often take longer than a task allows, so its time limit is lifted."""
+class _Stage(Observing):
+    """Starts each world as its recording did. It has no time limit, since people overrun them."""
+
+    def __init__(self, env: Env, recordings: Mapping[int, _Recording]) -> None:
+        super().__init__(env, env.spec.observations)
+        self._recordings = recordings
 
     def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
         return snapshot.observations
+
+    def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
+        return super().reset(worlds, [self._recordings[start.seed].start for start in starts])
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
         return replace(super().step(worlds, actions), truncated=np.zeros(len(worlds), bool))

@@ -86,13 +86,14 @@ def test_an_episode_without_states_is_named_and_leaves_no_half_dataset(reaches, 
 
 def test_bad_requests_are_refused_before_anything_is_written(reaches, tmp_path):
     many = "front,wrist,lidar,head_camera_rgb"
+    (tmp_path / "taken").touch()
     for dest, options, message in [
-        (tmp_path, {"cameras": "front"}, "already exists"),
-        (reaches / "inner", {"cameras": "front"}, "inside the dataset"),
+        (tmp_path / "taken", {"cameras": "front"}, "already exists"),
+        (reaches / "inner", {"cameras": "front"}, "would change its source"),
         (tmp_path / "new", {"cameras": ","}, "no camera is named"),
         (tmp_path / "new", {"cameras": "frnt"}, "Did you mean 'front'"),
         (tmp_path / "new", {"cameras": many, "image_size": 2048}, "the limit is"),
     ]:
         with pytest.raises(InputError, match=message):
             data_render(reaches, dest, **options)
-    assert not any(tmp_path.iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["taken"]

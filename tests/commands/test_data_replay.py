@@ -60,8 +60,8 @@ def test_a_public_fetch_dataset_succeeds_from_its_first_observations(public_file
 
 
 def test_a_gymnasium_episode_replays_from_its_seed_and_an_early_end_is_divergence(tmp_path):
-    theirs = gymnasium.make("CartPole-v1")
-    seen, fallen = [theirs.reset(seed=4)[0]], False
+    theirs, seed = gymnasium.make("CartPole-v1"), 2**64 - 4  # As large as Minari's.
+    seen, fallen = [theirs.reset(seed=seed)[0]], False
     while not fallen:
         observation, _, fallen, *_ = theirs.step(1)
         seen.append(observation)
@@ -69,7 +69,7 @@ def test_a_gymnasium_episode_replays_from_its_seed_and_an_early_end_is_divergenc
     store = Store(tmp_path, find_task("gym:CartPole-v1").make(1).spec, "gym:CartPole-v1")
     for extra in (0, 3):
         observations = {"observation": np.array(seen + seen[-1:] * extra)}
-        store.append(Episode(observations, np.ones(steps + extra, int), seed=4))
+        store.append(Episode(observations, np.ones(steps + extra, int), seed=seed))
     result = data_replay(tmp_path)
     assert (result.largest_error, result.successes) == (0, None)
     assert [(one.steps, one.diverged_at) for one in result.results] == [
