@@ -5,7 +5,7 @@ ones cost several times as much to set up as such an array does to read.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,10 +20,16 @@ from imitate.core.spec import Array
 LARGEST_ARRAY = 2**32
 """Bytes in one array of one episode, or in the images asked for at once."""
 DEEPEST_NESTING = 16
+MOST_MEMBERS = 10_000
+"""Arrays and groups below one episode."""
 
 
 class LayoutError(Exception):
     """The file is sound HDF5, but does not hold what it should. `opened` adds the path."""
+
+
+class NotNumbersError(LayoutError):
+    """Text, a lone value or a group stands where an array of numbers was asked for."""
 
 
 DAMAGE = (LayoutError, OSError, RuntimeError, LookupError, ValueError, TypeError)
@@ -37,9 +43,9 @@ class Numbers:
         self._handle, self.name = handle, name
         is_array = isinstance(handle, h5py.h5d.DatasetID)
         self.shape: tuple[int, ...] = handle.shape if is_array else ()
-        if not self.shape or handle.dtype.kind not in "biuf":
-            raise LayoutError(f"{name} should be an array of numbers. Write it as one.")
-        self.dtype: np.dtype[Any] = handle.dtype.newbyteorder("=")
+        if not self.shape or (dtype := handle.dtype).kind not in "biuf":
+            raise NotNumbersError(f"{name} should be an array of numbers. Write it as one.")
+        self.dtype: np.dtype[Any] = dtype.newbyteorder("=")
         _require_inside(handle, name)
 
     def __len__(self) -> int:
@@ -57,11 +63,32 @@ class Numbers:
         return np.empty(shape, self.dtype)
 
     def read_row(self, row: int, into: Array) -> None:
-        """Fill `into`, which has the shape of an array of one row."""
+        """Fill `into`, which has the shape of an array of one or more rows, from that row on."""
         if into.size:
             chosen = self._handle.get_space()
             chosen.select_hyperslab((row,) + (0,) * (into.ndim - 1), into.shape)
             self._handle.read(h5py.h5s.create_simple(into.shape), chosen, into)
+
+    def chunk_rows(self) -> int:
+        """How many rows are stored together, and must be decompressed together."""
+        storage = self._handle.get_create_plist()
+        return storage.get_chunk()[0] if storage.get_layout() == h5py.h5d.CHUNKED else 1
+
+
+class Blobs:
+    """A string of bytes for each step, such as a JPEG: padded rows, or rows of any length."""
+
+    def __init__(self, handle: Any, name: str) -> None:
+        _require_inside(handle, name)
+        self._array, self.name = h5py.Dataset(handle), name
+        _require_modest(name, math.prod(handle.shape[1:]) * handle.dtype.itemsize)
+
+    def __len__(self) -> int:
+        return self._array.shape[0] if self._array.shape else 0
+
+    def __getitem__(self, row: int) -> bytes:
+        value = self._array[row]
+        return value if isinstance(value, bytes) else np.asarray(value).tobytes()
 
 
 class Group:
@@ -100,28 +127,75 @@ class Group:
         """Every array below this group, by its path from here."""
         return {path: Numbers(leaf, f"{self.name}/{path}") for path, leaf in self._leaves()}
 
+    def rows(self, name: str) -> int | None:
+        """The length of an array, for half of what `numbers` costs. None if there is none."""
+        child = self._child(name) if name in self else None
+        shape = child.shape if isinstance(child, h5py.h5d.DatasetID) else None
+        return shape[0] if shape else None
+
+    def blobs(self, name: str) -> Blobs:
+        return Blobs(self._child(name), f"{self.name}/{name}")
+
+    def contents(self, leave_out: Container[str] = ()) -> tuple[dict[str, Numbers], list[str]]:
+        """The arrays of numbers below this group, and the paths of whatever else is there."""
+        numbers, others = {}, []
+        for path, leaf in self._leaves(leave_out):
+            try:
+                numbers[path] = Numbers(leaf, f"{self.name}/{path}")
+            except NotNumbersError:
+                others.append(path)
+        return numbers, others
+
     def all_texts(self) -> dict[str, list[str]]:
         """Every list of strings below this group, by its path from here."""
         return {path: _texts(leaf, f"{self.name}/{path}") for path, leaf in self._leaves()}
 
-    def _leaves(self, depth: int = DEEPEST_NESTING) -> Iterator[tuple[str, Any]]:
-        if depth == 0:
-            raise LayoutError(f"{self.name} is nested over {DEEPEST_NESTING} deep. Flatten it.")
-        for name in self.names():
-            child = self._child(name)
-            if isinstance(child, h5py.h5g.GroupID):
-                below = Group(child, f"{self.name}/{name}")._leaves(depth - 1)
-                yield from ((f"{name}/{path}", leaf) for path, leaf in below)
+    def _leaves(self, leave_out: Container[str] = ()) -> Iterator[tuple[str, Any]]:
+        waiting = [(self, "", name) for name in reversed(self.names()) if name not in leave_out]
+        # Groups can contain themselves, or each other many times over.
+        for _ in range(MOST_MEMBERS):
+            if not waiting:
+                return
+            parent, prefix, name = waiting.pop()
+            child, path = parent._child(name), prefix + name
+            if not isinstance(child, h5py.h5g.GroupID):
+                yield path, child
+            elif path.count("/") + 1 >= DEEPEST_NESTING:
+                raise LayoutError(f"{self.name} is nested over {DEEPEST_NESTING} deep. Flatten it.")
             else:
-                yield name, child
+                group = Group(child, f"{self.name}/{path}")
+                waiting += [(group, f"{path}/", below) for below in reversed(group.names())]
+        raise LayoutError(f"{self.name}/ holds over {MOST_MEMBERS:,} arrays. Remove some.")
 
     def _child(self, name: str) -> Any:
-        link = self._handle.links.get_info(name.encode()).type
-        if link != h5py.h5l.TYPE_EXTERNAL:
-            child = h5py.h5o.open(self._handle, name.encode())
-            if link == h5py.h5l.TYPE_HARD or child.fileno == self._handle.fileno:
-                return child
-        raise LayoutError(f"{self.name}/{name} links to another file. Copy its data in.")
+        """Follows links one at a time, since HDF5 would open any other file that they name."""
+        handle, parts, detours = self._handle, name.encode().split(b"/"), 0
+        while parts:
+            if (part := parts.pop(0)) in (b"", b"."):
+                continue
+            if not isinstance(handle, h5py.h5g.GroupID) or not handle.links.exists(part):
+                raise LayoutError(f"{self.name}/{name} is missing. Restore or remove that episode.")
+            link = handle.links.get_info(part).type
+            if link == h5py.h5l.TYPE_HARD:
+                handle = h5py.h5o.open(handle, part)
+            elif link != h5py.h5l.TYPE_SOFT:
+                raise LayoutError(f"{self.name}/{name} links to another file. Copy its data in.")
+            elif (detours := detours + 1) > DEEPEST_NESTING:
+                raise LayoutError(f"{self.name}/{name} links to itself. Copy its data in.")
+            else:
+                target = handle.links.get_val(part)
+                handle = h5py.h5g.open(handle, b"/") if target.startswith(b"/") else handle
+                parts = target.split(b"/") + parts
+        return handle
+
+
+def top_names(path: Path) -> list[str]:
+    """What a file holds at its root, to tell its format by. Nothing, if it is not sound HDF5."""
+    try:
+        with opened(path) as root:
+            return root.names()
+    except InputError:
+        return []
 
 
 @contextmanager
@@ -147,7 +221,7 @@ def _diagnosis(path: Path, error: Exception) -> str:
     if is_empty:
         return f"{path} is empty (0 bytes). Copy or record it again."
     if not h5py.is_hdf5(path):
-        return f"{path} is not an HDF5 file. Give a robomimic .hdf5 file or a recorded folder."
+        return f"{path} is not an HDF5 file. Give a dataset in a format of docs/formats.md."
     try:
         # Only the default driver says why a file will not open.
         h5py.File(path, "r", locking=False).close()

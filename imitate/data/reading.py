@@ -14,8 +14,11 @@ class Reading:
     """The topics to read from a ROS bag, with commas between them."""
     rate: float | None = None
     """Steps a second: what a ROS bag is resampled to, or the rate of a file that states none."""
+    episode_steps: int | None = None
+    """The time limit at which to end episodes, in a D4RL, .npz or CSV file that marks none."""
     skip_bad: bool = False
     """Leave out episodes that are damaged, naming each, instead of stopping."""
 
     def __post_init__(self) -> None:
         require_between("rate", self.rate, 0.01, 10_000)
+        require_between("episode-steps", self.episode_steps, 1, 10**9)

@@ -1,4 +1,5 @@
 import contextlib
+import os
 from pathlib import Path
 
 import h5py
@@ -71,7 +72,8 @@ def test_images_are_indexed_by_step_like_an_array(folder, make_episode, steps):
 def test_images_stay_on_disk_until_they_are_indexed(foreign):
     with h5py.File(foreign, "r+") as file:
         shape, frame = (3, 40_000, 15_000, 3), (1, 100, 100, 3)
-        file.create_dataset("data/demo_0/obs/huge", shape, np.uint8, chunks=frame)
+        for demo in file["data"].values():
+            demo.create_dataset("obs/huge", shape, np.uint8, chunks=frame)
     frames = open_dataset(foreign).read("demo_0").observations["huge"]
     assert frames.shape == shape
     with pytest.raises(InputError, match="5,400,000,000 bytes, over the limit"):
@@ -107,6 +109,29 @@ def test_values_never_come_from_another_file(foreign, tmp_path, lead_out):
         lead_out(file["data/demo_0"], str(tmp_path / "other.hdf5"))
     with pytest.raises(InputError, match=r"rewards .* another file\. Copy its data in"):
         open_dataset(foreign).read("demo_0")
+
+
+def test_a_linked_file_is_not_even_opened(foreign, tmp_path):
+    os.mkfifo(tmp_path / "pipe")  # Opening it would wait for ever.
+    with h5py.File(foreign, "r+") as file:
+        soft_link_to_external_link(file["data/demo_0"], str(tmp_path / "pipe"))
+    with pytest.raises(InputError, match="links to another file"):
+        open_dataset(foreign).read("demo_0")
+
+
+def test_links_within_a_file_are_followed_but_not_in_circles(foreign):
+    with h5py.File(foreign, "r+") as file:
+        file["paid"] = file["data/demo_1/paid"] = [1, 2, 3]
+        file["data/demo_0/rewards"] = h5py.SoftLink("/paid")
+        file["data/demo_1/rewards"] = h5py.SoftLink("./paid")
+        file["data/demo_2/rewards"] = h5py.SoftLink("rewards")
+        file["data/demo_3/obs/again"] = file["data/demo_3/obs"]
+    dataset = open_dataset(foreign)
+    assert [dataset.read(f"demo_{n}").rewards.tolist() for n in (0, 1)] == [[1, 2, 3]] * 2
+    with pytest.raises(InputError, match="demo_2/rewards links to itself"):
+        dataset.read("demo_2")
+    with pytest.raises(InputError, match="demo_3/obs is nested over 16 deep"):
+        dataset.read("demo_3")
 
 
 def test_an_absurd_size_is_refused_before_it_is_allocated(foreign):

@@ -1,173 +1,119 @@
-"""Reads one HDF5 file in robomimic's layout."""
+"""Reads robomimic's HDF5 layout, which robosuite, MimicGen, LIBERO and Isaac Lab also write."""
 
 import contextlib
 import functools
 import json
-import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from imitate.core.episode import Episode, Series
+from imitate.core.episode import Episode
 from imitate.core.errors import InputError, unknown
-from imitate.core.spec import Array, Feature, Spec
-from imitate.data import hdf5
+from imitate.core.progress import log
+from imitate.core.spec import Arrays, Spec
+from imitate.data import hdf5, implied
 from imitate.data.dataset import Dataset, Entry
+from imitate.data.episode_groups import Layout, survey, usual_spec
 from imitate.data.formats import own
-from imitate.data.hdf5 import Group, LayoutError, Numbers
+from imitate.data.formats.robomimic_writer import GYM_TYPE
+from imitate.data.hdf5 import Group
+from imitate.data.reading import Reading
 
-GYM_TYPE = 2
-"""robomimic's number for a Gym environment."""
+LAYOUT = Layout("obs", "actions", ("dones", "states", "initial_state"), "next_obs")
 
 
-def open_file(path: Path) -> Dataset:
+def recognises(path: Path) -> bool:
+    return "data" in hdf5.top_names(path)
+
+
+def open_dataset(path: Path, reading: Reading) -> Dataset:
     if own.is_ours(path):
         return own.open_file(path)
     with hdf5.opened(path) as root:
-        data = episodes_group(root)
-        # demo_2 comes before demo_10.
-        names = sorted(data.names(), key=_natural_order)
-        if not names:
-            raise LayoutError("it has no episodes. Record some, or give another dataset.")
-        sound: dict[str, Entry] = {}
-        for name in names:
-            # A bad episode must not hide the rest. Reading it says what is wrong.
-            with contextlib.suppress(InputError, *hdf5.DAMAGE):
-                sound[name] = _entry(data, name)
-        if not sound:
-            _entry(data, names[0])
-        entries = {name: sound.get(name, Entry(name, 0)) for name in names}
-        groups = {entry.id: name for name, entry in entries.items()}
-        if len(groups) < len(entries):
-            raise LayoutError("two episodes have the same id. Remove one of them.")
-        spec = _implied_spec(data.group(next(iter(sound))))
+        data = root.group("data")
+        entries = survey(implied.in_natural_order(data.names()), functools.partial(_entry, data))
+        usual, spec = usual_spec(entries, lambda name: LAYOUT.spec(data.group(name)))
+        implied.note_passed_over(path, LAYOUT.observed(data.group(usual))[1])
+        writer = _writer(data, data.group(usual))
+        # robosuite's own recordings keep the same arguments under another name.
+        arguments = _json(data, "env_args") or {"env_kwargs": _json(data, "env_info")}
         masks = root.group("mask").all_texts() if "mask" in root else {}
-        return Dataset(
-            path=path,
-            format="robomimic",
-            spec=spec,
-            task=task_name(data),
-            entries=list(entries.values()),
-            masks={
-                mask: [entries[name].id if name in entries else name for name in listed]
-                for mask, listed in masks.items()
-            },
-            load=functools.partial(_read_by_id, path, spec, groups),
-        )
-
-
-def episodes_group(root: Group) -> Group:
-    if not root.is_group("data"):
-        raise LayoutError(
-            f"it holds {', '.join(root.names()[:8]) or 'nothing'}, but no group 'data'. Give a "
-            "file in robomimic's layout: data/demo_0/obs and data/demo_0/actions."
-        )
-    return root.group("data")
-
-
-def task_name(data: Group) -> str | None:
-    """The Gym ID in `env_args`, unless it has arguments that would change the task."""
-    try:
-        arguments = json.loads(data.attribute("env_args"))
-    except (ValueError, TypeError):
-        return None
-    if not isinstance(arguments, dict) or arguments.get("env_kwargs"):
-        return None
-    name = arguments.get("env_name") if arguments.get("type", GYM_TYPE) == GYM_TYPE else None
-    return name if isinstance(name, str) else None
-
-
-def read_episode(path: Path, spec: Spec, data: Group, name: str) -> Episode:
-    """The episode `name` of the open file at `path`."""
-    demo = _demo(data, name)
-    actions = demo.numbers("actions").read()
-    return Episode(
-        observations=_observations(path, spec, demo, len(actions)),
-        actions=actions,
-        rewards=demo.numbers("rewards").read() if "rewards" in demo else None,
-        **_foreign_states(demo),
-    )
-
-
-def _read_by_id(path: Path, spec: Spec, groups: dict[str, str], episode_id: str) -> Episode:
-    if episode_id not in groups:
-        raise InputError(f"{path}: {unknown('episode', episode_id, groups)}")
-    with hdf5.opened(path) as root:
-        data = episodes_group(root)
-        return read_episode(path, spec, data, groups[episode_id])
-
-
-def _natural_order(name: str) -> list[str | int]:
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
-
-
-def _demo(data: Group, name: str) -> Group:
-    demo = data.group(name)
-    if missing := [f"'{needed}'" for needed in ("actions", "obs") if needed not in demo]:
-        cure = "Add what is missing, or remove that episode."
-        if "states" in demo and "obs" not in demo:
-            cure = (
-                "It looks like a raw robosuite recording: make the observations from its states "
-                "with robomimic's convert_robosuite.py, then dataset_states_to_obs.py."
-            )
-            if "actions" not in demo:
-                cure = (
-                    "It looks like an early robosuite recording. Write the commands that you "
-                    "want to learn as 'actions', and the observations under 'obs'."
-                )
-        raise LayoutError(
-            f"episode {name} has no {' and no '.join(missing)}, only: "
-            f"{', '.join(demo.names()[:8]) or 'nothing'}. {cure}"
-        )
-    return demo
+    if writer == "libero":
+        log.info("%s: LIBERO records each observation after the action in the same row.", path)
+    spec = replace(spec, rate=_rate(arguments))
+    load = functools.partial(_read, path, spec, {entry.id: entry for entry in entries})
+    return Dataset(path, writer, spec, _task(arguments), entries, masks, load)
 
 
 def _entry(data: Group, name: str) -> Entry:
-    return Entry(name, len(_demo(data, name).numbers("actions")))
+    demo = data.group(name)
+    success, seed = demo.attribute("success"), demo.attribute("seed")
+    return Entry(
+        name,
+        LAYOUT.steps(demo),
+        bool(success) if success in (0, 1) else None,
+        seed if isinstance(seed, int) else None,
+    )
 
 
-def _implied_spec(demo: Group) -> Spec:
-    """All that a robomimic file says of its arrays: their shapes and types."""
-
-    def feature(array: Numbers) -> Feature:
-        shape, dtype = array.shape[1:], array.dtype.name
-        # robomimic stores colour as bytes and depth as one channel of floats, both channel last.
-        is_image = len(shape) == 3 and (dtype == "uint8" or shape[-1] in (1, 3))
-        return Feature("image" if is_image else "vector", shape, dtype)
-
-    observations = {name: feature(array) for name, array in demo.group("obs").all_numbers().items()}
-    if not observations:
-        raise LayoutError(f"{demo.name}/obs is empty. Add the observations to learn from.")
-    return Spec(observations, feature(demo.numbers("actions")))
+def _writer(data: Group, demo: Group) -> str:
+    if "initial_state" in demo:
+        return "isaac-lab"
+    if data.attribute("problem_info") is not None and "obs" in demo:
+        return "libero"
+    if "datagen_info" in demo:
+        return "mimicgen"
+    return "robosuite" if data.attribute("env") and "obs" not in demo else "robomimic"
 
 
-def _observations(path: Path, spec: Spec, demo: Group, steps: int) -> dict[str, Series]:
-    stored = demo.group("obs").all_numbers()
-    later = "next_obs" if "next_obs" in demo else None
-    finals = {} if later is None else demo.group(later).all_numbers()
-    observations: dict[str, Series] = {}
-    for name in filter(stored.__contains__, spec.observations):
-        array, final = stored[name], finals.get(name)
-        if final is not None and not (
-            len(array) == steps and len(final) == steps > 0 and final.shape[1:] == array.shape[1:]
-        ):
-            final = None
-        if spec.observations[name].kind == "image":
-            shape = (len(array) + (final is not None), *array.shape[1:])
-            final_name = None if final is None else final.name
-            observations[name] = hdf5.StoredFrames(path, shape, array.name, final_name)
-        else:
-            observations[name] = _with_final(array, final)
-    return observations
+def _json(data: Group, attribute: str) -> dict[str, Any]:
+    """It only adds the task and the rate, so the episodes are worth reading without it."""
+    with contextlib.suppress(ValueError, TypeError, RecursionError):
+        if isinstance(content := json.loads(data.attribute(attribute)), dict):
+            return content
+    return {}
 
 
-def _with_final(array: Numbers, final: Numbers | None) -> Array:
-    return array.read() if final is None else np.concatenate([array.read(), final.read()[-1:]])
+def _task(arguments: dict[str, Any]) -> str | None:
+    """The Gym ID, unless it has arguments that would change the task."""
+    name = arguments.get("env_name")
+    is_plain = arguments.get("type", GYM_TYPE) == GYM_TYPE and not arguments.get("env_kwargs")
+    return name if is_plain and name and isinstance(name, str) else None
 
 
-def _foreign_states(demo: Group) -> dict[str, Any]:
-    if "states" not in demo or demo.is_group("states"):
-        return {}
-    flat = demo.numbers("states").read()
-    return {"states": {"flat": flat}} if flat.size else {}
+def _rate(arguments: dict[str, Any]) -> float | None:
+    match arguments:
+        case {"env_kwargs": {"control_freq": int(rate) | float(rate)}} if 0 < rate < 1e6:
+            return float(rate)
+        case {"sim_args": {"dt": float(dt), "decimation": int(n)}} if 1e-6 < dt * n < 1e6:
+            return 1 / (dt * n)
+    return None
+
+
+def _read(path: Path, spec: Spec, entries: dict[str, Entry], name: str) -> Episode:
+    if name not in entries:
+        raise InputError(f"{path}: {unknown('episode', name, entries)}")
+    with hdf5.opened(path) as root:
+        demo, entry = root.group(f"data/{name}"), entries[name]
+        episode = LAYOUT.read(path, spec, demo)
+        return replace(
+            episode, success=entry.success, seed=entry.seed, states=_states(demo) or None
+        )
+
+
+def _states(demo: Group) -> Arrays:
+    if not demo.is_group("states"):
+        flat = demo.numbers("states").read() if "states" in demo else np.empty(0)
+        return {"flat": flat} if flat.size else {}
+    states = demo.group("states").contents()[0]
+    if not demo.is_group("initial_state"):
+        return {name: array.read() for name, array in states.items()}
+    # Isaac Lab saves the state after each action, and the first one apart.
+    initial = demo.group("initial_state").contents()[0]
+    return {
+        name: np.concatenate([initial[name].read()[-1:], array.read()])
+        for name, array in states.items()
+        if name in initial and initial[name].shape[1:] == array.shape[1:]
+    }

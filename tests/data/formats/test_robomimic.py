@@ -1,10 +1,13 @@
+import json
+
 import h5py
 import numpy as np
 import pytest
 
 from imitate.core.errors import InputError
 from imitate.core.spec import Feature, Spec
-from imitate.data.opening import open_dataset
+from imitate.data.dataset import Entry
+from imitate.data.opening import open_dataset, require_trainable
 
 
 def test_public_file_has_its_true_counts_and_the_values_that_h5py_reads(public_file):
@@ -23,21 +26,106 @@ def test_public_file_has_its_true_counts_and_the_values_that_h5py_reads(public_f
                 np.testing.assert_array_equal(episode.observations[key][1:], demo["next_obs"][key])
 
 
+def test_raw_robosuite_recording_opens_and_says_how_to_get_observations(public_file):
+    path = public_file("robomimic/robosuite-lift-raw.hdf5")
+    dataset = open_dataset(path)
+    assert (dataset.format, dataset.entries) == ("robosuite", [Entry("demo_1", 412)])
+    episode = dataset.read("demo_1")
+    with h5py.File(path) as file:
+        np.testing.assert_array_equal(episode.actions, file["data/demo_1/actions"])
+        np.testing.assert_array_equal(episode.states["flat"], file["data/demo_1/states"])
+    with pytest.raises(InputError, match=r"has no observations\. .*dataset_states_to_obs\.py"):
+        require_trainable(dataset)
+
+
+def test_early_robosuite_recording_lists_the_arrays_that_could_be_its_actions(public_file):
+    path = public_file("robomimic/robosuite-no-actions.hdf5")
+    dataset = open_dataset(path)
+    assert [entry.steps for entry in dataset.entries] == [1058, 837]
+    assert dataset.read("demo_2").actions.shape == (837, 0)
+    with pytest.raises(InputError, match=r"no actions.*--actions.*joint_velocities.*no observ"):
+        require_trainable(dataset)
+    actions = (
+        open_dataset(path, actions="joint_velocities,gripper_actuations").read("demo_2").actions
+    )
+    with h5py.File(path) as file:
+        np.testing.assert_array_equal(actions[:, :7], file["data/demo_2/joint_velocities"])
+        np.testing.assert_array_equal(actions[:, 7:], file["data/demo_2/gripper_actuations"])
+
+
+def test_isaac_lab_states_line_up_with_the_actions_that_follow_them(tmp_path, caplog):
+    arguments = {"env_name": "", "type": 2, "sim_args": {"dt": 0.01, "decimation": 5}}
+    with h5py.File(tmp_path / "isaac.hdf5", "w") as file:
+        demo = file.create_group("data/demo_0")
+        file["data"].attrs["env_args"] = json.dumps(arguments)
+        demo.attrs.update(num_samples=3, success=True, seed=7)
+        demo["actions"], demo["processed_actions"] = np.ones((3, 2)), np.zeros((3, 4))
+        demo["obs/policy/joint_pos"], demo["obs/prompt"] = np.ones((3, 9)), ["stack"] * 3
+        demo["initial_state/articulation/robot/joint_position"] = [[0.0]]
+        demo["states/articulation/robot/joint_position"] = [[1.0], [2.0], [3.0]]
+    with caplog.at_level("INFO"):
+        dataset = open_dataset(tmp_path / "isaac.hdf5")
+    assert (dataset.format, dataset.task, dataset.spec.rate) == ("isaac-lab", None, 20)
+    assert dataset.entries == [Entry("demo_0", 3, success=True, seed=7)]
+    assert list(dataset.spec.observations) == ["policy/joint_pos"]
+    assert "passing over 'prompt'" in caplog.text
+    episode = dataset.read("demo_0")
+    assert episode.states["articulation/robot/joint_position"].ravel().tolist() == [0, 1, 2, 3]
+    assert list(episode.extras) == ["processed_actions"]
+
+
+def test_mimicgen_annotations_are_extras_and_not_observations(foreign):
+    with h5py.File(foreign, "r+") as file:
+        file["data"].attrs["env_args"] = '{"type": 1, "env_kwargs": {"control_freq": 20}}'
+        for demo in file["data"].values():
+            demo["datagen_info/eef_pose"], demo["src_demo_inds"] = np.ones((3, 4, 4)), [4, 2]
+    dataset = open_dataset(foreign)
+    assert (dataset.format, dataset.spec.rate) == ("mimicgen", 20)
+    assert list(dataset.spec.observations) == ["pos"]
+    assert list(dataset.read("demo_0").extras) == ["datagen_info/eef_pose"]
+
+
+def test_libero_is_told_apart_and_its_late_observations_are_pointed_out(foreign, caplog):
+    with h5py.File(foreign, "r+") as file:
+        file["data"].attrs["problem_info"] = '{"language_instruction": "open the drawer"}'
+    with caplog.at_level("INFO"):
+        assert open_dataset(foreign).format == "libero"
+    assert "each observation after the action" in caplog.text
+
+
+def test_observations_may_be_one_array(tmp_path):
+    with h5py.File(tmp_path / "plain.hdf5", "w") as file:
+        file["data/demo_0/obs"], file["data/demo_0/actions"] = np.eye(3), np.ones((3, 1))
+    episode = open_dataset(tmp_path / "plain.hdf5").read("demo_0")
+    np.testing.assert_array_equal(episode.observations["observation"], np.eye(3))
+
+
 @pytest.mark.parametrize(
-    ("name", "words"),
+    ("stored", "dtype", "seen", "arrange"),
     [
-        ("robosuite-lift-raw", r"demo_1 has no 'obs', only: actions.*dataset_states_to_obs\.py"),
-        ("robosuite-no-actions", r"has no 'actions' and no 'obs', only: .*joint_velocities.*Write"),
+        ((3, 6, 8), "uint8", "image [6, 8, 3]", lambda a: a.transpose(0, 2, 3, 1)),
+        ((40, 32), "float32", "image [40, 32, 1]", lambda a: a[..., None]),
+        ((2, 3, 3), "float32", "vector [2, 3, 3]", lambda a: a),
+        ((512, 3), "float32", "vector [512, 3]", lambda a: a),
     ],
 )
-def test_raw_robosuite_recordings_say_what_they_lack_and_what_to_do(public_file, name, words):
-    with pytest.raises(InputError, match=rf"{name}\.hdf5: .*{words}"):
-        open_dataset(public_file(f"robomimic/{name}.hdf5"))
+def test_images_get_channels_last_and_matrices_stay_numbers(tmp_path, stored, dtype, seen, arrange):
+    values = np.random.default_rng(0).integers(0, 256, (2, *stored)).astype(dtype)
+    with h5py.File(tmp_path / "seen.hdf5", "w") as file:
+        file["data/demo_0/obs/x"], file["data/demo_0/actions"] = values, np.ones((2, 1))
+    dataset = open_dataset(tmp_path / "seen.hdf5")
+    assert str(dataset.spec.observations["x"]) == f"{seen} {dtype}"
+    np.testing.assert_array_equal(dataset.read("demo_0").observations["x"][:], arrange(values))
 
 
-def test_another_hdf5_layout_says_what_it_holds(public_file):
-    with pytest.raises(InputError, match=r"it holds actions, .* no group 'data'\. Give a file"):
-        open_dataset(public_file("d4rl/fetch-push.hdf5"))
+def test_an_odd_first_episode_is_the_one_that_is_blamed(foreign):
+    with h5py.File(foreign, "r+") as file:
+        del file["data/demo_0/actions"]
+        file["data/demo_0/actions"] = np.ones((3, 5))
+    dataset = open_dataset(foreign)
+    assert dataset.spec.action.shape == (1,)
+    with pytest.raises(InputError, match=r"demo_0, each step of 'actions' has shape \[5\]"):
+        dataset.read("demo_0")
 
 
 def test_what_a_file_does_not_say_stays_unknown(foreign):
@@ -50,7 +138,7 @@ def test_what_a_file_does_not_say_stays_unknown(foreign):
     episode = dataset.read("demo_1")
     assert episode.observations["pos"].tolist() == [[1, 2], [3, 4], [5, 6]]
     known = [name for name, value in vars(episode).items() if value is not None]
-    assert known == ["observations", "actions", "extras"]
+    assert known == ["observations", "actions", "extras", "partial"]
 
 
 def test_episodes_and_masks_are_in_numerical_order(foreign):
