@@ -7,7 +7,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from imitate.commands.dagger import dagger as dagger
     from imitate.commands.data_info import data_info as data_info
+    from imitate.commands.data_render import data_render as data_render
+    from imitate.commands.data_replay import data_replay as data_replay
     from imitate.commands.evaluate import evaluate as evaluate
     from imitate.commands.load_policy import load_policy as load_policy
     from imitate.commands.quickstart import quickstart as quickstart
@@ -21,7 +24,10 @@ if TYPE_CHECKING:
 _HOMES = {
     "InputError": "core.errors",
     "Interrupted": "core.process",
+    "dagger": "commands.dagger",
     "data_info": "commands.data_info",
+    "data_render": "commands.data_render",
+    "data_replay": "commands.data_replay",
     "evaluate": "commands.evaluate",
     "load_policy": "commands.load_policy",
     "open_dataset": "data.opening",

@@ -10,7 +10,10 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import imitate
+from imitate.data.reading import Reading
 from imitate.learn.settings import TrainSettings
+
+DATA_COMMANDS = ("info", "replay", "render")
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,16 @@ def parse(arguments: Sequence[str]) -> Request | None:
         exit_on_error=False,
         result_action="return_value",
     )
-    data = App(name="data", help="Look at datasets.", sort_key=3)
+    data = App(name="data", help="Look at, check and change datasets.", sort_key=3)
     app.command(_command(imitate.quickstart), sort_key=0)
     app.command(_command(imitate.tasks), sort_key=1)
     app.command(_command(imitate.record), sort_key=2)
     app.command(data)
-    data.command(_command(imitate.data_info), name="info")
+    for name in DATA_COMMANDS:
+        data.command(_command(getattr(imitate, f"data_{name}"), Reading), name=name)
     app.command(_command(imitate.train, TrainSettings), sort_key=4)
     app.command(_command(imitate.evaluate), name="eval", sort_key=5)
+    app.command(_command(imitate.dagger), sort_key=6)
     return app(list(arguments))
 
 
@@ -59,7 +64,7 @@ def _command(function: Callable[..., Any], settings: type | None = None) -> Call
     as_json = Parameter(help="Print the result as one JSON object.")
     parameters.append(option("json", Annotated[bool, as_json], False))
     if settings:
-        flattened = Parameter(name="*", group="Settings, chosen from the data unless given")
+        flattened = Parameter(name="*", group="Settings, taken from the data unless given")
         parameters.append(option("settings", Annotated[settings | None, flattened], None))
     request.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     request.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -3,14 +3,17 @@
 import functools
 from collections.abc import Iterable, Sequence
 
+from imitate.commands.dagger import Correction
 from imitate.commands.data_info import DatasetInfo
+from imitate.commands.data_render import Rendering
+from imitate.commands.data_replay import Replay
 from imitate.commands.evaluate import Evaluation, Performance
 from imitate.commands.quickstart import Quickstart
 from imitate.commands.record import Recording
 from imitate.commands.tasks import TaskList
 from imitate.commands.train import Training
 
-MOST_PROBLEMS = 20
+MOST_LISTED = 20
 
 
 @functools.singledispatch
@@ -28,9 +31,51 @@ def _tasks(result: TaskList) -> str:
 @report.register
 def _recording(result: Recording) -> str:
     judged = "" if result.successes is None else f", {result.successes:,} successful"
-    return (
-        f"added {result.episodes:,} episodes ({result.steps:,} steps{judged}) to {result.dataset}"
+    added = f"added {result.episodes:,} episodes ({result.steps:,} steps{judged})"
+    counts = {
+        "late steps": result.late_steps,
+        "dropped frames": result.dropped_frames,
+        "unfinished episodes, saved as partial": result.partial,
+    }
+    notes = [f"{name}: {count:,}" for name, count in counts.items() if count]
+    return "\n".join([f"{added} to {result.dataset}", *notes])
+
+
+@report.register
+def _rendering(result: Rendering) -> str:
+    return f"drew {', '.join(result.cameras)} for {result.episodes:,} episodes, in {result.dataset}"
+
+
+@report.register
+def _replay(result: Replay) -> str:
+    rows = [("episodes", f"{result.episodes:,} in {result.task} ({result.steps:,} steps)")]
+    if result.successes is not None:
+        recorded = "unknown" if result.recorded_successes is None else result.recorded_successes
+        rows.append(("successes", f"{result.successes:,} (as recorded: {recorded})"))
+    if result.diverged is not None:
+        rows.append(("diverged", f"{result.diverged:,}, by more than {result.tolerance:g}"))
+        rows.append(
+            ("error", f"median {result.median_error:.2g}, largest {result.largest_error:.2g}")
+        )
+    strays = [
+        f"{own.id}: from step {own.diverged_at}, most in {own.error_in}"
+        for own in result.results
+        if own.diverged_at is not None
+    ]
+    return _with_list(_table(rows), strays)
+
+
+@report.register
+def _correction(result: Correction) -> str:
+    def shown(value: float | None) -> str:
+        return "not judged" if value is None else f"{value:.3g}"
+
+    rounds = [(f"{own.labels:,}", shown(own.result)) for own in result.rounds]
+    table = _table([("labels", "result"), ("0", shown(result.before)), *rounds])
+    saved = (
+        f"saved {result.policy}" if result.policy else "no round finished, so no policy is saved"
     )
+    return f"{table}\n{saved}; the corrections are in {result.corrections}"
 
 
 @report.register
@@ -50,10 +95,7 @@ def _dataset(result: DatasetInfo) -> str:
         ("masks", masks or "none"),
         ("problems", f"{len(result.problems) or 'none'}"),
     ]
-    problems = result.problems[:MOST_PROBLEMS]
-    if len(result.problems) > MOST_PROBLEMS:
-        problems.append("… and more, which --json lists.")
-    return "\n  ".join([_table(facts), *problems])
+    return _with_list(_table(facts), result.problems)
 
 
 @report.register
@@ -99,6 +141,11 @@ def _success(rate: float | None, interval: tuple[float, float] | None) -> str:
     if rate is None or interval is None:
         return "not judged"
     return f"{rate:.1%} ({interval[0]:.1%} to {interval[1]:.1%})"
+
+
+def _with_list(text: str, items: list[str]) -> str:
+    more = ["… and more, which --json lists."] if len(items) > MOST_LISTED else []
+    return "\n  ".join([text, *items[:MOST_LISTED], *more])
 
 
 def _table(rows: Iterable[Sequence[str]]) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from imitate.core.progress import progress_bar
 from imitate.core.spec import Feature
@@ -24,7 +25,7 @@ class DatasetInfo:
     problems: list[str]
 
 
-def data_info(dataset: str | Path, /) -> DatasetInfo:
+def data_info(dataset: str | Path, /, **reading: Any) -> DatasetInfo:
     """Show what is in a dataset, and what is wrong with it.
 
     Args:
@@ -33,7 +34,7 @@ def data_info(dataset: str | Path, /) -> DatasetInfo:
     from imitate.data.checks import episode_problem, mask_problems
     from imitate.data.opening import open_dataset
 
-    opened = open_dataset(dataset)
+    opened = open_dataset(dataset, **reading)
     problems = list(mask_problems(opened))
     with progress_bar("checking", len(opened.entries), "episodes") as bar:
         for episode_id in opened.ids():

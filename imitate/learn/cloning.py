@@ -71,7 +71,7 @@ class Cloning:
         input_weights = self.network.input_weights().detach()
         threads = recipe.batch_size * self.network.architecture.width // ACTIVATIONS_A_THREAD
         began, done = time.perf_counter(), 0.0
-        with torch_threads(max(1, min(threads, cores()))):
+        with torch_threads(max(1, min(threads, cores(), torch.get_num_threads()))):
             while done < 1:
                 rate = recipe.learning_rate * min(done / WARM_UP + 0.01, (1 - done) / (1 - WARM_UP))
                 optimiser.descend(self._loss(self._training.draw(recipe.batch_size, random)), rate)

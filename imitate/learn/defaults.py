@@ -82,7 +82,7 @@ def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architectu
         learning_rate=_or(given.learning_rate, float(f"{learning_rate:.2g}")),
         weight_decay=_or(given.weight_decay, 0.1),
         sparsity=_or(given.sparsity, 0.3),
-        held_out=_or(given.held_out, 0.05 if data.episodes.max() + 1 >= 5 else 0.0),
+        held_out=_or(given.held_out, 0.05 if data.episodes.max() + 1 >= 10 else 0.0),
         seed=_or(given.seed, 0),
     )
 

@@ -22,6 +22,10 @@ def save(path: Path, network: Network, origin: Origin) -> None:
 
 
 def restore(header: Header, tensors: Arrays) -> ActorMaker:
+    return functools.partial(ChunkActor, restore_network(header, tensors))
+
+
+def restore_network(header: Header, tensors: Arrays) -> Network:
     architecture = schema.parse(Architecture, header.settings, "its settings")
     try:
         # Building a network draws random weights, which must not disturb the caller's stream.
@@ -33,4 +37,4 @@ def restore(header: Header, tensors: Arrays) -> ActorMaker:
             f"its weights and settings disagree ({str(error).splitlines()[-1].strip()}). Copy it "
             "again, or train anew."
         ) from None
-    return functools.partial(ChunkActor, network.eval())
+    return network.eval()

@@ -52,7 +52,7 @@ def test_softmax_loss_reaches_the_demonstrators_entropy(learn, tmp_path):
 
 def test_a_two_valued_gripper_is_always_one_of_its_values(learn, tmp_path):
     def grip(states, _):
-        return np.stack([np.where(states[:, 0] > 0, 0.05, -0.005), states[:, 1]], axis=1)
+        return np.stack([np.where(states[:, 0] > 0, 0.05, -0.005), -states[:, 1]], axis=1)
 
     policy, _ = learn(demos_of(tmp_path / "d.hdf5", grip))
     actions = answers(policy, PROBES)
@@ -130,6 +130,39 @@ def test_a_velocity_that_echoes_the_last_action_is_ignored(learn, tmp_path):
     assert still == moving
     still, moving = answers(learn(demos, updates=20, sparsity=0)[0], [[0.5, 0.0], [0.5, 0.1]])
     assert still != moving
+
+
+def test_an_observation_that_copies_the_action_is_left_out_unless_named(learn, tmp_path):
+    states = np.random.default_rng(0).uniform(-1, 1, (10, 30, 2))
+    episodes = [({"s": np.c_[s[:, 0], steer(s, None), s[:, 1]]}, steer(s, None)) for s in states]
+    demos = write_demos(tmp_path / "d.hdf5", episodes)
+    assert learn(demos, updates=1)[1].settings["obs"] == "s[0:1],s[3:4]"
+    assert learn(demos, updates=1, obs="s")[1].settings["obs"] == "s"
+
+
+def test_joints_that_follow_their_targets_are_no_copy_of_them(learn, tmp_path):
+    moves = np.random.default_rng(0).normal(size=(10, 31, 2)) * (np.arange(31) % 6 == 0)[:, None]
+    episodes = [({"joints": p[:-1], "time": np.arange(30.0)}, p[1:]) for p in moves.cumsum(axis=1)]
+    _, result = learn(write_demos(tmp_path / "d.hdf5", episodes), updates=1)
+    assert result.settings["obs"] == "joints,time"
+
+
+def test_two_arms_each_keep_their_own_gripper(learn, tmp_path):
+    def both(states, _):
+        return np.c_[steer(states, None), states[:, 0] > 0, -steer(states, None), states[:, 1] > 0]
+
+    policy, result = learn(demos_of(tmp_path / "d.hdf5", both))
+    assert "4 continuous × softmax over 2 discrete" in result.objective
+    assert np.median(np.abs(answers(policy, PROBES) - both(PROBES, None)).max(axis=1)) < 0.1
+
+
+def test_data_beyond_the_sample_is_learned_from_too(learn, tmp_path, monkeypatch):
+    monkeypatch.setattr("imitate.learn.demonstrations.MOST_SAMPLED", 400)
+    rare = np.full((30, 2), 1.5)
+    episodes = [*np.random.default_rng(0).uniform(-1, 1, (30, 30, 2)), rare]
+    demos = write_demos(tmp_path / "d.hdf5", [({"s": s}, steer(s, None)) for s in episodes])
+    policy, _ = learn(demos, held_out=0)
+    assert policy.act(rare[0]) == pytest.approx(steer(rare, None)[0], abs=0.1)
 
 
 def test_one_step_is_enough_to_train_on(learn, tmp_path):
