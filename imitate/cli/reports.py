@@ -1,8 +1,7 @@
 """Each command's result, as text for a person."""
 
-import functools
-from collections.abc import Iterable, Sequence
-
+from imitate.cli.layout import report as report
+from imitate.cli.layout import table, with_list
 from imitate.commands.dagger import Correction
 from imitate.commands.data_info import DatasetInfo
 from imitate.commands.data_render import Rendering
@@ -13,19 +12,12 @@ from imitate.commands.record import Recording
 from imitate.commands.tasks import TaskList
 from imitate.commands.train import Training
 
-MOST_LISTED = 20
-
-
-@functools.singledispatch
-def report(result: object) -> str:
-    raise TypeError(f"there is no report for {type(result).__name__}")
-
 
 @report.register
 def _tasks(result: TaskList) -> str:
     rows = [(task.name, "yes" if task.expert else "", task.description) for task in result.tasks]
     others = "TASK may also be gym:ID, for any Gymnasium environment, or a task file."
-    return f"{_table([('task', 'expert', ''), *rows])}\n\n{others}"
+    return f"{table([('task', 'expert', ''), *rows])}\n\n{others}"
 
 
 @report.register
@@ -62,7 +54,7 @@ def _replay(result: Replay) -> str:
         for own in result.results
         if own.diverged_at is not None
     ]
-    return _with_list(_table(rows), strays)
+    return with_list(table(rows), strays)
 
 
 @report.register
@@ -71,7 +63,7 @@ def _correction(result: Correction) -> str:
         return "not judged" if value is None else f"{value:.3g}"
 
     rounds = [(f"{own.labels:,}", shown(own.result)) for own in result.rounds]
-    table = _table([("labels", "result"), ("0", shown(result.before)), *rounds])
+    table = table([("labels", "result"), ("0", shown(result.before)), *rounds])
     saved = (
         f"saved {result.policy}" if result.policy else "no round finished, so no policy is saved"
     )
@@ -95,7 +87,7 @@ def _dataset(result: DatasetInfo) -> str:
         ("masks", masks or "none"),
         ("problems", f"{len(result.problems) or 'none'}"),
     ]
-    return _with_list(_table(facts), result.problems)
+    return with_list(table(facts), result.problems)
 
 
 @report.register
@@ -117,9 +109,7 @@ def _evaluation(result: Evaluation) -> str:
     seconds = sum(own.seconds for own in result.results)
     lines = [
         f"{result.task}: {result.episodes:,} episodes in {seconds:.1f} s",
-        _table(
-            [("policy", "success (95% interval)", "mean return", ""), *map(row, result.results)]
-        ),
+        table([("policy", "success (95% interval)", "mean return", ""), *map(row, result.results)]),
     ]
     return "\n".join(lines + [f"saved {result.video}"] * bool(result.video))
 
@@ -134,21 +124,10 @@ def _quickstart(result: Quickstart) -> str:
         ("policy", result.policy),
         ("video", result.video or "none"),
     ]
-    return _table(rows)
+    return table(rows)
 
 
 def _success(rate: float | None, interval: tuple[float, float] | None) -> str:
     if rate is None or interval is None:
         return "not judged"
     return f"{rate:.1%} ({interval[0]:.1%} to {interval[1]:.1%})"
-
-
-def _with_list(text: str, items: list[str]) -> str:
-    more = ["… and more, which --json lists."] if len(items) > MOST_LISTED else []
-    return "\n  ".join([text, *items[:MOST_LISTED], *more])
-
-
-def _table(rows: Iterable[Sequence[str]]) -> str:
-    rows = list(rows)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
