@@ -1,9 +1,9 @@
 """Each command's result, as text for a person."""
 
+from imitate.cli import data_reports as data_reports
 from imitate.cli.layout import report as report
 from imitate.cli.layout import table, with_list
 from imitate.commands.dagger import Correction
-from imitate.commands.data_info import DatasetInfo
 from imitate.commands.data_render import Rendering
 from imitate.commands.data_replay import Replay
 from imitate.commands.evaluate import Evaluation, Performance
@@ -68,26 +68,6 @@ def _correction(result: Correction) -> str:
         f"saved {result.policy}" if result.policy else "no round finished, so no policy is saved"
     )
     return f"{table}\n{saved}; the corrections are in {result.corrections}"
-
-
-@report.register
-def _dataset(result: DatasetInfo) -> str:
-    judged = "" if result.successes is None else f" ({result.successes:,} successful)"
-    masks = ", ".join(f"{name} ({count:,})" for name, count in result.masks.items())
-    features = [(f"  {name}", str(feature)) for name, feature in result.observations.items()]
-    facts = [
-        ("format", result.format),
-        ("task", result.task or "unknown"),
-        ("episodes", f"{result.episodes:,}{judged}"),
-        ("steps", f"{result.steps:,}"),
-        ("rate", f"{result.rate:g} Hz" if result.rate else "unknown"),
-        ("observations", ""),
-        *features,
-        ("action", str(result.action)),
-        ("masks", masks or "none"),
-        ("problems", f"{len(result.problems) or 'none'}"),
-    ]
-    return with_list(table(facts), result.problems)
 
 
 @report.register
