@@ -17,7 +17,8 @@ lint: .venv/dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-benchmark: .venv/dev-installed .venv-peers/installed system-packages
+benchmark: .venv/dev-installed .venv-peers/installed
+	@tools/system-packages.sh chromium
 	$(BIN)/python tools/benchmark.py $(PARTS)
 
 install: .venv/installed
@@ -35,8 +36,8 @@ system-packages:
 	$(INSTALL) -e '.[dev]'
 	@touch $@
 
-.venv-peers/installed: tools/peers/requirements.txt
+.venv-peers/installed: tools/peers/requirements.txt tools/peers/no-deps.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet -r $<
-	.venv-peers/bin/pip install --quiet --no-deps robomimic==0.3.0
+	.venv-peers/bin/pip install --quiet --no-deps -r tools/peers/no-deps.txt
 	@touch $@

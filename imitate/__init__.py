@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from imitate.commands.dagger import dagger as dagger
+    from imitate.commands.data_convert import data_convert as data_convert
     from imitate.commands.data_info import data_info as data_info
     from imitate.commands.data_render import data_render as data_render
     from imitate.commands.data_replay import data_replay as data_replay
@@ -25,6 +26,7 @@ _HOMES = {
     "InputError": "core.errors",
     "Interrupted": "core.process",
     "dagger": "commands.dagger",
+    "data_convert": "commands.data_convert",
     "data_info": "commands.data_info",
     "data_render": "commands.data_render",
     "data_replay": "commands.data_replay",

@@ -13,7 +13,7 @@ import imitate
 from imitate.data.reading import Reading
 from imitate.learn.settings import TrainSettings
 
-DATA_COMMANDS = ("info", "replay", "render")
+DATA_COMMANDS = ("info", "replay", "convert", "render")
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ def parse(arguments: Sequence[str]) -> Request | None:
     app.command(_command(imitate.tasks), sort_key=1)
     app.command(_command(imitate.record), sort_key=2)
     app.command(data)
-    for name in DATA_COMMANDS:
-        data.command(_command(getattr(imitate, f"data_{name}"), Reading), name=name)
+    for place, name in enumerate(DATA_COMMANDS):
+        data.command(_command(getattr(imitate, f"data_{name}"), Reading), name=name, sort_key=place)
     app.command(_command(imitate.train, TrainSettings), sort_key=4)
     app.command(_command(imitate.evaluate), name="eval", sort_key=5)
     app.command(_command(imitate.dagger), sort_key=6)

@@ -4,6 +4,7 @@ from imitate.cli import data_reports as data_reports
 from imitate.cli.layout import report as report
 from imitate.cli.layout import table, with_list
 from imitate.commands.dagger import Correction
+from imitate.commands.data_convert import Conversion
 from imitate.commands.data_render import Rendering
 from imitate.commands.data_replay import Replay
 from imitate.commands.evaluate import Evaluation, Performance
@@ -31,6 +32,12 @@ def _recording(result: Recording) -> str:
     }
     notes = [f"{name}: {count:,}" for name, count in counts.items() if count]
     return "\n".join([f"{added} to {result.dataset}", *notes])
+
+
+@report.register
+def _conversion(result: Conversion) -> str:
+    counts = f"{result.episodes:,} episodes ({result.steps:,} steps)"
+    return f"wrote {counts} to {result.dataset}, as {result.format}"
 
 
 @report.register
@@ -63,11 +70,11 @@ def _correction(result: Correction) -> str:
         return "not judged" if value is None else f"{value:.3g}"
 
     rounds = [(f"{own.labels:,}", shown(own.result)) for own in result.rounds]
-    table = table([("labels", "result"), ("0", shown(result.before)), *rounds])
+    curve = table([("labels", "result"), ("0", shown(result.before)), *rounds])
     saved = (
         f"saved {result.policy}" if result.policy else "no round finished, so no policy is saved"
     )
-    return f"{table}\n{saved}; the corrections are in {result.corrections}"
+    return f"{curve}\n{saved}; the corrections are in {result.corrections}"
 
 
 @report.register
