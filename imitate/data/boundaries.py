@@ -1,5 +1,6 @@
 """Where episodes end, in arrays that hold them end to end."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array
 
+END_MARKS = frozenset({"terminals", "timeouts", "dones", "starts", "ends", "episodes"})
 MOST_EPISODES = 10**6
-ROWS_AT_ONCE = 2**16
+NUMBERS_AT_ONCE = 2**21
 
 
 def episode_stops(
@@ -32,7 +34,7 @@ def episode_stops(
     if "episodes" in roles:
         is_last[:-1] |= _label_changes(path, roles["episodes"])
     # `terminals` alone leaves out the episodes that a time limit ended.
-    if not time_limit and not roles.keys() & {"timeouts", "dones", "starts", "ends", "episodes"}:
+    if not time_limit and not roles.keys() & (END_MARKS - {"terminals"}):
         is_last[:-1] |= _restarts(roles, steps, seams)
     if time_limit:
         starts = np.concatenate([[0], np.flatnonzero(is_last[:-1]) + 1])
@@ -100,8 +102,9 @@ def _restarts(roles: Mapping[str, Series], steps: int, seams: list[tuple[Series,
     for now, later in seams:
         if now.shape != later.shape or now.shape[0] != steps:
             continue
-        for start in range(0, steps - 1, ROWS_AT_ONCE):
-            stop = min(start + ROWS_AT_ONCE, steps - 1)
+        rows = NUMBERS_AT_ONCE // max(math.prod(now.shape[1:]), 1) + 1
+        for start in range(0, steps - 1, rows):
+            stop = min(start + rows, steps - 1)
             same = np.isclose(now[start + 1 : stop + 1], later[start:stop], equal_nan=True)
             jumps[start:stop] |= ~same.reshape(stop - start, -1).all(axis=1)
     # Observations with noise of their own never follow on, and say nothing about episodes.

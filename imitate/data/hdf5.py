@@ -69,6 +69,21 @@ class Numbers:
             chosen.select_hyperslab((row,) + (0,) * (into.ndim - 1), into.shape)
             self._handle.read(h5py.h5s.create_simple(into.shape), chosen, into)
 
+    def gather(self, rows: Array, places: Array, into: Array) -> None:
+        """Put `rows[place]` at `into[place]` for each place, decompressing no chunk twice."""
+        together = self.chunk_rows()
+        if together == 1:
+            for place in places.tolist():
+                self.read_row(int(rows[place]), into[place : place + 1])
+            return
+        chunks = rows[places] // together
+        for chunk in np.unique(chunks):
+            inside = places[chunks == chunk]
+            first, last = int(rows[inside].min()), int(rows[inside].max())
+            block = self.room(last + 1 - first)
+            self.read_row(first, block)
+            into[inside] = block[rows[inside] - first]
+
     def chunk_rows(self) -> int:
         """How many rows are stored together, and must be decompressed together."""
         storage = self._handle.get_create_plist()
@@ -273,13 +288,13 @@ class StoredFrames:
 
     def __getitem__(self, steps: Any) -> Array:
         wanted = np.arange(self.shape[0])[steps]
+        rows = wanted.ravel()
         with opened(self.path) as root:
-            stored = root.numbers(self.name.lstrip("/"))
-            frames = stored.room(wanted.size)
-            for row, step in enumerate(wanted.ravel().tolist()):
-                if step < len(stored) or self.final_name is None:
-                    stored.read_row(step, frames[row : row + 1])
-                else:
-                    final = root.numbers(self.final_name.lstrip("/"))
-                    final.read_row(len(final) - 1, frames[row : row + 1])
+            stored = root.numbers(self.name)
+            frames = stored.room(len(rows))
+            is_final = (rows >= len(stored)) & (self.final_name is not None)
+            stored.gather(rows, np.flatnonzero(~is_final), frames)
+            if self.final_name is not None and is_final.any():
+                final = root.numbers(self.final_name)
+                final.gather(np.full_like(rows, len(final) - 1), np.flatnonzero(is_final), frames)
         return frames.reshape(*wanted.shape, *self.shape[1:])

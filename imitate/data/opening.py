@@ -77,8 +77,8 @@ def require_trainable(dataset: Dataset) -> None:
         lacks.append(f"has no actions. {cure if names else 'Record the commands as well.'}")
     if not dataset.spec.observations:
         cure = {
-            "robosuite": "Make them from its simulator states with robomimic's "
-            "convert_robosuite.py, then dataset_states_to_obs.py.",
+            "robosuite": "Make them by replaying its states in robosuite. From version 1.0 on, "
+            "robomimic's convert_robosuite.py and dataset_states_to_obs.py do that.",
             "maniskill": "Make them from its simulator states with: python -m "
             "mani_skill.trajectory.replay_trajectory --traj-path FILE --save-traj --obs-mode state",
         }.get(dataset.format, "Record what the robot senses, apart from its actions.")
@@ -125,9 +125,8 @@ def _without_bad_episodes(dataset: Dataset) -> Dataset:
     bad = {}
     with progress_bar("checking", len(dataset.entries), "episodes") as bar:
         for episode_id in dataset.ids():
-            if problem := episode_problem(dataset, episode_id) or _frame_problem(
-                dataset, episode_id
-            ):
+            problem = episode_problem(dataset, episode_id) or _frame_problem(dataset, episode_id)
+            if problem:
                 bad[episode_id] = problem
             bar.update()
     if bad and len(bad) == len(dataset.entries):

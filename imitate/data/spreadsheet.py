@@ -4,6 +4,7 @@ import array
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -19,11 +20,9 @@ LARGEST_FILE = 2**29
 ROWS_SAMPLED = 200
 SEPARATORS = "\t;|,"
 """The comma is last, since it may be a decimal mark."""
-WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(
-    ("", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "#div/0!", "#value!", "#num!"),
-    math.nan,
-)
-WORDS |= {"inf": math.inf, "-inf": -math.inf}
+MISSING = ("", "nan", "-nan", "na", "n/a", "null", "none", "#n/a", "#div/0!", "#value!", "#num!")
+WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "-inf": -math.inf}
+WORDS |= dict.fromkeys(MISSING, math.nan)
 _DIGITS = re.compile(r"[-+]?[.,]?\d[\d.,' ]*(e[-+]?\d+)?")
 _THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:[%s' ]\d{3})+"
 _TIDY = str.maketrans({"\u2212": "-", "\xa0": " ", "\u202f": " ", "\u2019": "'"})
@@ -119,20 +118,25 @@ def _headings(path: Path, rows: list[Row]) -> Row:
             best = (len(cells), row) if is_full and (not best or len(cells) > best[0]) else best
         elif is_full and best:
             line, names = best[1]
-            names = [" ".join(name.lower().split()).lstrip("# ") for name in names]
-            if twice := next((n for n in names if n and names.count(n) > 1), None):
-                raise InputError(
-                    f"{path}: line {line} has the heading '{twice}' twice. Rename one."
-                )
-            # An unnamed first column is the row number that pandas and R write.
-            for column in (c for c in range(1, len(names)) if not names[c]):
-                if any(n > line and "".join(c[column : column + 1]).strip() for n, c in rows):
-                    raise InputError(f"{path}: column {column + 1} has no heading. Give it one.")
-            return line, names
+            return line, _checked_headings(path, names, line, rows)
     raise InputError(
         f"{path} has no row of headings with rows of numbers below it. Begin it with a row like: "
         "episode,joint_0,joint_1,action_0,action_1"
     )
+
+
+def _checked_headings(path: Path, cells: list[str], line: int, rows: list[Row]) -> list[str]:
+    # numpy.savetxt writes "# " before the headings.
+    names = [" ".join(cell.lower().split()).lstrip("# ") for cell in cells]
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise InputError(f"{path}: line {line} has the heading '{name}' twice. Rename one.")
+    used = {c for n, row in rows if n > line for c, cell in enumerate(row) if cell.strip()}
+    # An unnamed first column is the row number that pandas and R write.
+    for column in range(1, len(names)):
+        if column in used and not names[column]:
+            raise InputError(f"{path}: column {column + 1} has no heading. Give it one.")
+    return names
 
 
 def _tidy(cell: str) -> str:

@@ -69,6 +69,18 @@ def test_images_are_indexed_by_step_like_an_array(folder, make_episode, steps):
     np.testing.assert_array_equal(frames[steps], expected[steps], strict=True)
 
 
+def test_frames_that_share_a_compressed_chunk_come_in_the_order_asked(tmp_path):
+    pictures = np.random.default_rng(0).integers(0, 256, (11, 4, 6, 3), np.uint8)
+    with h5py.File(tmp_path / "packed.hdf5", "w") as file:
+        file["data/demo_0/actions"] = np.ones((10, 1))
+        for name, values in [("obs", pictures[:-1]), ("next_obs", pictures[1:])]:
+            packing = {"chunks": (4, 2, 3, 1), "compression": "gzip"}
+            file.create_dataset(f"data/demo_0/{name}/front", data=values, **packing)
+    frames = open_dataset(tmp_path / "packed.hdf5").read("demo_0").observations["front"]
+    steps = [9, 1, 10, 3, 1, 4, 10]
+    np.testing.assert_array_equal(frames[steps], pictures[steps])
+
+
 def test_images_stay_on_disk_until_they_are_indexed(foreign):
     with h5py.File(foreign, "r+") as file:
         shape, frame = (3, 40_000, 15_000, 3), (1, 100, 100, 3)

@@ -11,23 +11,26 @@ from imitate.core.episode import Episode
 from imitate.core.errors import InputError, unknown
 from imitate.core.spec import Array, Feature, Spec
 from imitate.data import hdf5, implied
+from imitate.data.boundaries import END_MARKS
 from imitate.data.dataset import Dataset, Entry
 from imitate.data.episode_groups import Layout, survey, usual_spec
 from imitate.data.file_sets import files_in
+from imitate.data.flat import role_of
 from imitate.data.formats.lazy_frames import LazyFrames
 from imitate.data.hdf5 import Blobs, Group, LayoutError
 from imitate.data.reading import Reading
 
 LAYOUT = Layout("observations", "action", ("compress_len",))
+FILES_TRIED = 3
 JPEG_START, JPEG_END, PNG_START = b"\xff\xd8\xff", b"\xff\xd9", b"\x89PNG"
 
 
 def recognises(path: Path) -> bool:
-    """Flat D4RL files have `observations` too, but `actions` in the plural, or `terminals`."""
-    for file in _files(path)[:3]:
-        if names := set(hdf5.top_names(file)):
-            flat = names & {"actions", "terminals", "timeouts", "dones"}
-            return "observations" in names and not flat
+    """Flat files have `observations` too, but `actions` in the plural, or ends of episodes."""
+    for file in _files(path)[:FILES_TRIED]:
+        if names := hdf5.top_names(file):
+            is_flat = "actions" in names or not END_MARKS.isdisjoint(map(role_of, names))
+            return "observations" in names and ("compress_len" in names or not is_flat)
     return False
 
 

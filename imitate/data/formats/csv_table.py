@@ -33,26 +33,28 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
     arrays: dict[str, list[str]] = {}
     for heading in sheet.numbers:
         arrays.setdefault(_array(heading), []).append(heading)
-    for name, headings in arrays.items():
-        # Numbered columns keep their meaning in a sheet whose columns were sorted or moved.
-        if all(re.search(r"\d\]?$", _without_unit(heading)) for heading in headings):
-            stems = {re.sub(r"\d+\]?$", "", _without_unit(heading)) for heading in headings}
-            arrays[name] = implied.in_natural_order(headings) if len(stems) == 1 else headings
+    arrays = {name: _in_order(headings) for name, headings in arrays.items()}
     columns = {
         name: np.column_stack([sheet.numbers[heading] for heading in headings])
         for name, headings in arrays.items()
     }
     dataset = flat.open_flat(path, "csv", columns, sheet.texts, reading)
 
-    by_meaning = {flat.role_of(name) or name: headings for name, headings in arrays.items()}
+    by_meaning = {flat.role_of(name): headings for name, headings in arrays.items()}
 
     def named(feature: Feature, name: str) -> Feature:
-        headings = arrays.get(name) or by_meaning.get(flat.role_of(name) or name)
+        headings = arrays.get(name) or by_meaning.get(flat.role_of(name) or "")
         return replace(feature, names=tuple(map(_without_unit, headings))) if headings else feature
 
     observations = {name: named(f, name) for name, f in dataset.spec.observations.items()}
     action = named(dataset.spec.action, "actions")
     return replace(dataset, spec=replace(dataset.spec, observations=observations, action=action))
+
+
+def _in_order(headings: list[str]) -> list[str]:
+    """Numbered columns keep their meaning wherever they were moved to. Others keep their order."""
+    stems = {re.sub(r"\d+\]?$", "", _without_unit(heading)) for heading in headings}
+    return implied.in_natural_order(headings) if len(stems) == 1 else headings
 
 
 def _without_unit(heading: str) -> str:

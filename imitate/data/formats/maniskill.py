@@ -59,8 +59,7 @@ def _described_episodes(path: Path) -> dict[str, dict[str, Any]]:
 
 
 def _last_flag(group: Group, name: str) -> bool | None:
-    flags = group.numbers(name).read() if name in group else []
-    return bool(flags[-1]) if len(flags) else None
+    return bool(group.numbers(name).read()[-1]) if group.rows(name) else None
 
 
 def _read(path: Path, spec: Spec, entries: dict[str, Entry], name: str) -> Episode:
