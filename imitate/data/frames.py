@@ -10,6 +10,7 @@ import numpy as np
 from imitate.core.episode import Series
 from imitate.core.errors import InputError
 from imitate.core.spec import Array, Feature
+from imitate.data.hdf5 import LARGEST_ARRAY
 from imitate.data.spliced import Spliced
 
 Encoding = Literal["zlib", "jpeg"]
@@ -38,6 +39,11 @@ class CompressedFrames:
 
     def __getitem__(self, steps: Any) -> Array:
         starts, stops = self.bounds[:-1][steps], self.bounds[1:][steps]
+        if starts.size * self.feature.size * np.dtype(self.feature.dtype).itemsize > LARGEST_ARRAY:
+            raise InputError(
+                f"{self.content.path}: {starts.size:,} images of shape {list(self.feature.shape)} "
+                f"are over the limit of {LARGEST_ARRAY:,} bytes. Read fewer at once."
+            )
         frames = np.empty((starts.size, *self.feature.shape), self.feature.dtype)
         spans = list(zip(starts.ravel().tolist(), stops.ravel().tolist(), strict=True))
         for frame, content in zip(frames, self.content.read(spans), strict=True):

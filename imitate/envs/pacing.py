@@ -32,7 +32,7 @@ class RealTime:
         self.rate: float | None = None
         """Steps a second, as lately measured. None until there have been two in a row."""
         self._period = 1 / self.nominal_rate
-        self._due = self._last_seen = self._duration = 0.0
+        self._due, self._last_seen, self._duration = 0.0, 0.0, np.inf
         self._origins = np.full(env.size, np.nan)
         self._gaps: deque[float] = deque(maxlen=RECENT_STEPS)
 

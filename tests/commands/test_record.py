@@ -4,12 +4,18 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 
 import imitate
 from imitate import InputError
+from imitate.core.actor import DISCARDED
+from imitate.core.rollout import rollout
+from imitate.core.timing import timing
 from imitate.data.locks import lock
 from imitate.data.store import prepare_folder
 
@@ -57,6 +63,49 @@ def test_recording_again_adds_the_starts_that_one_longer_run_would_have(tmp_path
     np.testing.assert_array_equal([e.actions for e in twice], [e.actions for e in once])
 
 
+@pytest.mark.parametrize(
+    ("options", "shapes"),
+    [
+        ({}, {"wrist": (96, 96, 3), "front": (96, 96, 3)}),
+        ({"cameras": "front", "image_size": "32x24"}, {"front": (24, 32, 3)}),
+        ({"cameras": "none"}, {}),
+    ],
+)
+def test_cameras_are_the_tasks_own_unless_named(tmp_path, opengl, options, shapes):
+    imitate.record("arm-reach", tmp_path / "demos", episodes=1, **options)
+    (episode,) = read_all(tmp_path / "demos")
+    images = {name: v[-1] for name, v in episode.observations.items() if len(v.shape) == 4}
+    assert {name: image.shape for name, image in images.items()} == shapes
+    assert all(image.std() > 5 for image in images.values())
+
+
+def test_driving_reports_late_steps_and_keeps_what_was_under_way(tmp_path, monkeypatch):
+    """A script stands in for the page, which has tests of its own."""
+
+    def driven(task, env, starts):
+        for reason in ("kept", DISCARDED, None):
+            *steps, last = islice(rollout(env, task.make_expert(env.env), [next(starts)]), 3)
+            yield from steps
+            if reason:
+                decision = replace(last.decision, stop_reasons=[reason])
+                outcome = replace(last.outcome, truncated=np.array([True]))
+                last = replace(last, decision=decision, outcome=outcome)
+            yield last
+
+    @contextmanager
+    def teleoperation(task, env, starts, **_):
+        step = env.env.step
+        monkeypatch.setattr(env.env, "step", lambda *given: time.sleep(0.1) or step(*given))
+        yield driven(task, env, starts)
+
+    monkeypatch.setattr("imitate.commands.teleop.teleoperation", teleoperation)
+    result = imitate.record(TASK, tmp_path / "demos", by="teleop")
+    episodes = read_all(tmp_path / "demos")
+    assert [(len(e), e.partial) for e in episodes] == [(3, False), (3, True)]
+    assert (result.episodes, result.steps, result.partial, result.late_steps) == (1, 3, 1, 6)
+    assert result.dropped_frames == sum(timing(e.timestamps, 25).dropped for e in episodes) >= 6
+
+
 def test_the_default_folder_is_named_after_the_task(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert imitate.record(TASK, episodes=1).dataset == "datasets/fetch-reach"
@@ -84,13 +133,14 @@ def test_killed_recorder_keeps_finished_episodes_and_needs_no_repair(tmp_path, s
     finished = wait_for_episodes(recorder, parts)
     recorder.kill()
     recorder.wait()
-    kept = imitate.open_dataset(parts).ids()
-    assert finished <= set(kept)
-    assert imitate.data_info(parts).problems == []
+    left = imitate.open_dataset(parts)
+    kept, whole = left.ids(), left.ids(partial=False)
+    assert finished <= set(whole)
+    assert [len(episode) for episode in read_all(parts)] == [entry.steps for entry in left.entries]
 
-    imitate.record(TASK, path, episodes=1)
-    assert imitate.open_dataset(path).ids()[:-1] == kept
-    assert len({episode.seed for episode in read_all(path)}) == len(kept) + 1
+    assert imitate.record(TASK, path, episodes=1).recovered == len(kept) - len(whole)
+    assert imitate.open_dataset(path).entries[:-1] == left.entries
+    assert len({e.seed for e in read_all(path) if not e.partial}) == len(whole) + 1
 
 
 @pytest.mark.parametrize(
@@ -143,6 +193,10 @@ def test_a_full_disk_says_where_the_finished_episodes_are(tmp_path):
         (TASK, "demos", {"episodes": 0}, "episodes is 0"),
         (TASK, "demos", {"seed": -1}, "seed is -1"),
         (TASK, "demos", {"by": "exprt"}, "Did you mean expert"),
+        (TASK, "demos", {"cameras": "frnot"}, "Did you mean 'front'"),
+        (TASK, "demos", {"image_size": "big"}, "as in 96 or 160x120"),
+        (TASK, "demos", {"cameras": "front", "image_size": 0}, "height is 0"),
+        (TASK, "demos", {"spacemouse": True}, "Add --by teleop"),
         (TASK, "notes.txt/demos", {}, "cannot write"),
         pytest.param(TASK, "x" * 300, {}, "cannot write", id="long"),
     ],

@@ -10,7 +10,7 @@ SAMPLES = Path(__file__).parents[2] / "datasets" / "samples"
 
 def test_the_sample_of_format_1_opens_whole():
     """The values were read from the file with plain h5py. The sample is never recorded again."""
-    episode_id = "20270104-105927-378227-930b40"
+    episode_id = "20270104-113330-770080-fb4155"
     dataset = imitate.open_dataset(SAMPLES / "v1")
     assert (dataset.format, dataset.task, dataset.spec.rate) == ("imitate", "fetch-reach", 25)
     assert (dataset.ids(), dataset.masks) == ([episode_id], {"train": [episode_id], "valid": []})
@@ -27,6 +27,9 @@ def test_the_sample_of_format_1_opens_whole():
     gripper = episode.observations["achieved_goal"]
     assert gripper[0] == pytest.approx([1.34181356, 0.74910098, 0.53472273])
     assert gripper[50] == pytest.approx([1.21480799, 0.668013, 0.61909175])
+    frames = episode.observations["front"]
+    assert (frames.shape, dataset.marks) == ((51, 16, 24, 3), {episode_id: "good"})
+    assert frames[50].sum(axis=(0, 1)).tolist() == [54813, 76508, 62117]
     assert episode.states["steps"].tolist() == list(range(51))
     assert episode.states["mocap_quat"].shape == (51, 1, 4)
     assert episode.state_at(50)["goal"] == pytest.approx([1.21383462, 0.66816353, 0.61992637])

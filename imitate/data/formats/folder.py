@@ -36,11 +36,10 @@ def open_folder(folder: Path) -> Dataset:
     }
     ids = episode_ids(folder)
     if (header := read_header(folder, ids)) is None:
-        inside = min(folder.glob(f"[!.]*{SUFFIX}"), default=None)
-        hint = f" Did you mean {folder.parent if folder.name == EPISODES else inside}?"
+        hint = f" Did you mean {folder.parent}?" if folder.name == EPISODES else ""
         raise InputError(
             f"{folder} is a folder with no episodes in it. Give a folder that `imitate record` "
-            f"wrote, or an .hdf5 file.{hint if inside else ''}"
+            f"wrote, or an .hdf5 file.{hint}"
         )
     index = read_index(folder)
     entries = {name: episode.facts.entry(len(episode)) for name, episode in left.items()}

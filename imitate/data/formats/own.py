@@ -120,4 +120,6 @@ def _in_place(path: Path, array: Numbers) -> Spliced:
         offset = h5py.h5d.open(file.id, array.name.encode()).get_offset()
     if array.dtype != np.uint8 or (offset is None and len(array)):
         raise LayoutError(f"{array.name} should be contiguous bytes. Restore the original file.")
+    if (offset or 0) + len(array) > path.stat().st_size:
+        raise LayoutError(f"{array.name} is larger than its file. Restore the original file.")
     return Spliced(path, array.shape[1:], "uint8", [offset or 0], [0, len(array)])

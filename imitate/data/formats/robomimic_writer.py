@@ -10,7 +10,7 @@ import numpy as np
 
 from imitate.core import schema
 from imitate.core.episode import Series
-from imitate.core.spec import Spec
+from imitate.core.spec import Array, Spec
 from imitate.data.dataset import Mark
 from imitate.data.formats.additions import FORMAT_VERSION, VERSION_KEY, Columns, final_name
 from imitate.data.patient_file import PatientFile
@@ -18,6 +18,12 @@ from imitate.data.patient_file import PatientFile
 GYM_TYPE = 2
 """robomimic's number for a Gym environment."""
 NUMBERS_AT_ONCE = 2**19
+
+_LINKS = h5py.h5p.create(h5py.h5p.LINK_CREATE)
+_LINKS.set_create_intermediate_group(True)
+_LINKS.set_char_encoding(h5py.h5t.CSET_UTF8)
+_STORAGE = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+_STORAGE.set_obj_track_times(False)
 
 
 def write_episodes(
@@ -60,19 +66,27 @@ def _write_episode(demo: h5py.Group, spec: Spec, episode: Columns) -> None:
             _write_rows(demo, final, values, rows[steps:], name in images)
             rows = rows[:steps]
         _write_rows(demo, name, values, rows, name in images)
-    demo["dones"] = (np.arange(steps) == steps - 1).astype(np.uint8)
+    _write_whole(demo, "dones", (np.arange(steps) == steps - 1).astype(np.uint8))
     demo.attrs.update(num_samples=steps, facts=schema.to_json(episode.facts))
 
 
 def _write_rows(demo: h5py.Group, name: str, values: Series, rows: range, is_image: bool) -> None:
     row_shape = values.shape[1:]
     at_once = 1 + NUMBERS_AT_ONCE // max(1, math.prod(row_shape))
-    # One chunk a frame keeps random access cheap.
-    packing = {"chunks": (1, *row_shape), "compression": 1} if is_image and rows else {}
-    if len(rows) <= at_once:
-        demo.create_dataset(name, data=values[rows.start : rows.stop], **packing)
+    if not rows or (len(rows) <= at_once and not is_image):
+        _write_whole(demo, name, values[rows.start : rows.stop])
         return
+    # One chunk a frame keeps random access cheap.
+    packing = {"chunks": (1, *row_shape), "compression": 1} if is_image else {}
     stored = demo.create_dataset(name, (len(rows), *row_shape), values[:1].dtype, **packing)
     for done in range(0, len(rows), at_once):
         part = rows[done : done + at_once]
         stored[done : done + len(part)] = values[part.start : part.stop]
+
+
+def _write_whole(demo: h5py.Group, name: str, values: Array) -> None:
+    """For an episode's many small arrays, h5py's `create_dataset` would take most of the time."""
+    kind = h5py.h5t.py_create(values.dtype, logical=True)
+    space = h5py.h5s.create_simple(values.shape)
+    stored = h5py.h5d.create(demo.id, name.encode(), kind, space, _STORAGE, _LINKS)
+    stored.write(h5py.h5s.ALL, h5py.h5s.ALL, np.ascontiguousarray(values))

@@ -103,8 +103,6 @@ def test_bad_annotations_are_explained(folder, text, words):
         open_dataset(folder)
 
 
-def test_the_wrong_folder_points_to_the_dataset_nearby(folder, foreign):
+def test_the_wrong_folder_points_to_the_dataset_nearby(folder):
     with pytest.raises(InputError, match=r"no episodes.*Did you mean .*demos\?"):
         open_dataset(folder / "episodes")
-    with pytest.raises(InputError, match=r"no episodes.*Did you mean .*theirs\.hdf5\?"):
-        open_dataset(foreign.parent)
