@@ -78,7 +78,7 @@ def _write_ours(dataset: Dataset, path: Path) -> None:
 
 @contextmanager
 def _folder_aside(dest: Path, overwrite: bool) -> Iterator[Path]:
-    """Yield a hidden, empty folder of the same name, which becomes `dest` if the block ends well."""
+    """Yield a hidden, empty folder named like `dest`, which it becomes if the block ends well."""
     with writing(dest):
         _require_replaceable(dest, overwrite)
         target = dest.resolve()

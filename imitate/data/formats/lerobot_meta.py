@@ -54,12 +54,12 @@ def feature(described: dict[str, Any], source: str) -> Feature | None:
     require_modest(source, shape, dtype)
     if len(shape) in (2, 3) and min(shape[:2]) >= 32 and shape[2:] in ((), (1,), (3,), (4,)):
         return Feature("image", shape, dtype)
-    names = described.get("names")
+    names = described.get("names") or []
     if isinstance(names, dict):  # {"motors": [...]}, or each name with its position.
         lists = [part for part in names.values() if isinstance(part, list)]
         names = [name for part in lists for name in part] or sorted(names, key=names.__getitem__)
     # Some datasets name the axes instead of the components.
-    is_named = isinstance(names, list) and (len(names),) == shape
+    is_named = isinstance(names, list) and shape == (len(names),)
     return Feature("vector", shape, dtype, names=tuple(map(str, names)) if is_named else None)
 
 

@@ -51,7 +51,8 @@ def write(dataset: Dataset, folder: Path) -> None:
     with _Tables(folder) as tables:
         for number, episode in enumerate(companion.accompanied(dataset, folder / "meta", keys)):
             steps = len(episode)
-            numbers = _numbers(episode, spec, keys) | {
+            numbers = _numbers(episode, spec, keys)
+            numbers |= {
                 "timestamp": (np.arange(steps) / float(rate)).astype(np.float32),
                 "frame_index": np.arange(steps),
                 "episode_index": np.full(steps, number),

@@ -24,7 +24,7 @@ from imitate.data.implied import NO_ACTION, no_actions
 from imitate.data.reading import Reading
 
 METADATA = "metadata.json"
-SUCCESS_FLAGS = ("success", "is_success")
+SUCCESS_FLAGS: tuple[str, ...] = ("success", "is_success")
 START_STATES = {
     "AdroitHandDoor": {"qpos": "qpos", "qvel": "qvel", "door_position": "door_body_pos"},
 }
@@ -145,7 +145,7 @@ def _task(env_spec: str | None) -> str | None:
 
 
 def _entries(episodes: Storage) -> dict[str, tuple[int, Entry]]:
-    entries, flags = {}, SUCCESS_FLAGS[:]
+    entries, flags = {}, SUCCESS_FLAGS
     for number in episodes.numbers():
         entry = Entry(f"episode_{number}", 0)
         # A bad episode must not hide the rest. Reading it says what is wrong.

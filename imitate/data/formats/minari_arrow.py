@@ -40,7 +40,9 @@ class ArrowEpisodes:
         folder = self._folder / str(number)
         with explained(folder):
             column = _column(folder, ("infos", name))
-            return None if column is None else to_array(column, Feature("vector", (), "f8"), name)
+            return (
+                None if column is None else to_array(column, Feature("vector", (), "float64"), name)
+            )
 
     def series(self, number: int, key: Key, feature: Feature) -> Series:
         folder, name = self._folder / str(number), "/".join(map(str, key))

@@ -1,5 +1,6 @@
 """Between Features and Gymnasium's spaces as Minari writes them in JSON."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -71,5 +72,6 @@ def _feature(space: dict[str, Any], source: str) -> Feature:
 
 def _finite(bound: Any) -> tuple[float | None, ...] | None:
     values = np.ravel(bound).astype(float)
-    known = np.isfinite(values)
-    return tuple(np.where(known, values.astype(object), None).tolist()) if known.any() else None
+    if not np.isfinite(values).any():
+        return None
+    return tuple(value if math.isfinite(value) else None for value in values.tolist())

@@ -47,7 +47,7 @@ def numbers(message: Any) -> dict[str, dict[str, float]]:
     elif message.__msgtype__ == TRAJECTORY:
         # The last point is where the command leads.
         names = message.joint_names
-        fields = {"": point.positions for point in message.points[-1:]}
+        fields = {"": message.points[-1].positions} if message.points else {}
     else:
         return {"": dict(_flattened(message, ""))}
     if any(len(values) not in (0, len(names)) for values in fields.values()):

@@ -103,8 +103,8 @@ def survey(bag: Bag, topic: str) -> Topic:
             for received, message in bag.messages(topic, start):
                 ending = received, ros_messages.stamp(message)
             ending, window = ending or (first if start == first[0] else None), window * 4
-    seconds = (ending[0] - first[0]) / SECOND
-    return Topic(features, first, ending, (bag.count(topic) - 1) / seconds if seconds else 0.0)
+    seconds = (ending[1] - first[1] if ending[1] and first[1] else ending[0] - first[0]) / SECOND
+    return Topic(features, first, ending, (bag.count(topic) - 1) / seconds if seconds > 0 else 0.0)
 
 
 def clock(path: Path, topics: dict[str, Topic]) -> Clock:
@@ -118,7 +118,8 @@ def clock(path: Path, topics: dict[str, Topic]) -> Clock:
 
 def _beginning(bag: Bag, topic: str) -> tuple[dict[str, Feature], tuple[int, int | None]]:
     known: dict[str, dict[str, bool]] = defaultdict(dict)
-    began = complete = None
+    began: int | None = None
+    complete: tuple[int, int | None] | None = None
     for received, message in bag.messages(topic):
         now = received, ros_messages.stamp(message)
         if message.__msgtype__ in PICTURES:
@@ -128,7 +129,9 @@ def _beginning(bag: Bag, topic: str) -> tuple[dict[str, Feature], tuple[int, int
             break
         for suffix, values in ros_messages.numbers(message).items():
             if values.keys() - known[suffix].keys():
-                began, complete = received if began is None else began, now
+                began = received if began is None else began
+                # Two publishers' messages need not arrive in the order of their stamps.
+                complete = received, max(now[1] or 0, (complete or now)[1] or 0) or None
             for name, value in values.items():
                 known[suffix][name] = known[suffix].get(name, False) or bool(np.isfinite(value))
     if complete is None:
