@@ -2,7 +2,7 @@
      outline, 1 mm larger on every side, so the peg enters one way round only. -->
 <mujoco>
   <default>
-    <geom type="box" friction="0.3"/>
+    <geom type="box" friction="0.7"/>
     <default class="peg">
       <geom rgba="0.95 0.6 0.1 1" priority="1"/>
     </default>

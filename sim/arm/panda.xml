@@ -17,7 +17,7 @@
         <default class="finger">
           <joint type="slide" axis="0 1 0" range="0 0.04" actuatorfrcrange="-20 20"/>
           <!-- Rubber pads: hard ones lose contact for an instant when shaken, and let go. -->
-          <geom type="box" size="0.011 0.006 0.025" pos="0 0.006 0.029" rgba="0.17 0.18 0.21 1"
+          <geom type="box" size="0.013 0.006 0.025" pos="0 0.006 0.029" rgba="0.17 0.18 0.21 1"
                 priority="1" solimp="0.94 0.94 0.001"/>
         </default>
       </default>

@@ -105,6 +105,27 @@ def test_tolerance_decides_success(task_file):
     assert not demonstrate(task_file(REACH + "tolerance = 0.0\n"))[0].success
 
 
+def test_a_task_file_changes_only_what_it_gives_of_the_one_it_extends(task_file):
+    task_file(REACH + 'reward = "dense"\n', "base.toml")
+    (episode,) = demonstrate(task_file('extends = "base.toml"\nparameters.tolerance = 0.0'))
+    assert (len(episode), episode.success) == (12, False)
+    assert -0.05 < episode.rewards[-1] < 0
+    assert len(demonstrate(task_file('extends = "arm-reach"\nhorizon = 3'))[0]) == 3
+
+
+@pytest.mark.parametrize(
+    ("extends", "message"),
+    [
+        ('"arm-lfit"', "extends another, but .*Did you mean arm-lift"),
+        ('"mine.toml"', "extends itself"),
+        ("3", "'extends' is not valid"),
+    ],
+)
+def test_a_task_file_that_extends_nothing_usable_is_refused(extends, message, task_file):
+    with pytest.raises(InputError, match=f"mine.toml.*{message}"):
+        find_task(task_file(f"extends = {extends}"))
+
+
 def test_a_task_file_saved_on_windows_is_read(task_file):
     assert len(demonstrate(task_file("\ufeff" + REACH.replace("\n", "\r\n"), "A.TOML"))[0]) == 12
 
@@ -121,7 +142,11 @@ def test_a_task_files_name_works_from_any_folder(task_file, tmp_path, monkeypatc
         ("horizon", "horizn", "unknown key 'horizn'. Did you mean 'horizon'"),
         ("base_x", "basex", "unknown key 'basex'. Did you mean 'base_x'"),
         ('"fetch"', '"fech"', "unknown rule 'fech'. Did you mean 'fetch'"),
-        ('"fetch-reach"', '"reach"', "unknown expert 'reach'. Did you mean 'fetch-reach'"),
+        (
+            '"fetch-reach"',
+            '"fetch-reech"',
+            "unknown expert 'fetch-reech'. Did you mean 'fetch-reach'",
+        ),
         ("horizon = 12", "", "'horizon' is missing"),
         ("horizon = 12", "horizon = 0", "horizon is 0, but must be between 1"),
         ("horizon = 12", "horizon 12", "is not TOML.*line 2"),

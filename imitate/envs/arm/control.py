@@ -66,7 +66,9 @@ class Controller:
         """What the action's numbers mean."""
         if self._parameters.control == "cartesian":
             names: tuple[str, ...] = ("x", "y", "z", "rx", "ry", "rz")
-            units = (f"{METRES_PER_ACTION} m",) * 3 + (f"{RADIANS_PER_ACTION} rad",) * 3
+            units: tuple[str, ...] = (f"{METRES_PER_ACTION} m",) * 3 + (
+                f"{RADIANS_PER_ACTION} rad",
+            ) * 3
             low, high = -np.ones(6), np.ones(6)
             arm = ActionGroup("arm", 0, 6, "delta", "cartesian", frame="world")
         else:

@@ -40,7 +40,7 @@ class Placer:
     def _draw(self, random: np.random.Generator) -> Array:
         """x, y, z and yaw for each body."""
         for _ in range(MOST_DRAWS):
-            drawn = random.uniform(self._low, self._high)
+            drawn = np.asarray(random.uniform(self._low, self._high))
             if all(dist(*pair) >= self._spacing for pair in combinations(drawn[:, :2], 2)):
                 return drawn
         raise InputError(

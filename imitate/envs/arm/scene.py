@@ -41,6 +41,7 @@ def load_arm(arm: Arm) -> mujoco.MjSpec:
         for geom in spec.geoms:
             # Neighbouring links' hulls often overlap, so the arm does not collide with itself.
             geom.contype, geom.conaffinity = int(bool(geom.contype or geom.conaffinity)), 0
+        _require_chain(spec.site(END_EFFECTOR).parent, arm.joints)
         _add_servos(spec, arm, joints)
         world.attach(spec, prefix=ARM, frame=world.worldbody.add_frame(pos=arm.base))
     return world
@@ -107,6 +108,17 @@ def _add_end_effector(spec: mujoco.MjSpec, arm: Arm) -> None:
             pos=position + attitude.apply((0.07, 0, -0.07)),
             quat=looking_at_fingers.as_quat(scalar_first=True),
             fovy=80,
+        )
+
+
+def _require_chain(body: mujoco.MjsBody | None, names: tuple[str, ...]) -> None:
+    chain: list[str] = []
+    while body is not None:
+        chain[:0] = [joint.name for joint in body.joints]
+        body = body.parent
+    if tuple(chain) != names:
+        raise ValueError(
+            f"joints must list all those from the base to the site, in order: {', '.join(chain)}"
         )
 
 

@@ -153,6 +153,8 @@ class ArmParameters:
             raise InputError("there are no conditions, so nothing could fail. Add one.")
         if taken := {GRIPPER, "ee"} & set(self.objects):
             raise InputError(f"the name '{taken.pop()}' is the arm's own. Rename that body.")
+        if self.tool and ranges(self.objects.get(self.tool.body, Placement())):
+            raise InputError(f"'{self.tool.body}' starts in the gripper. Remove its ranges.")
         known = [GRIPPER, *self.objects]
         for condition in self.conditions:
             for name in (condition.of, condition.relative_to):
