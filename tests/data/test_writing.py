@@ -127,7 +127,7 @@ def test_robomimic_loads_what_we_write(tmp_path, make_source):
     write_dataset(source, tmp_path / "out.hdf5", "hdf5", overwrite=False)
     run_peer("robomimic_values.py", tmp_path / "out.hdf5", "ends", tmp_path / "seen.npz")
     seen = np.load(tmp_path / "seen.npz")
-    for name in ("wrist", "depth", "points", "actions"):
+    for name in (*source.spec.observations, "actions"):
         np.testing.assert_array_equal(seen[name], column(source, name, "ends"))
 
 

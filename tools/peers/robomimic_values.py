@@ -10,7 +10,9 @@ from robomimic.utils.dataset import SequenceDataset
 
 def values(path: str, mask: str) -> dict[str, np.ndarray]:
     with h5py.File(path) as file:
-        keys = list(file["data/demo_0/obs"])
+        observations, names = file["data/demo_0/obs"], []
+        observations.visit(names.append)
+        keys = [name for name in names if isinstance(observations[name], h5py.Dataset)]
     # As low_dim, images come back as they are stored.
     obs_utils.initialize_obs_utils_with_obs_specs({"obs": {"low_dim": keys}})
     file_utils.get_env_metadata_from_dataset(path)  # Training begins with this.

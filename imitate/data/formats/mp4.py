@@ -41,7 +41,8 @@ def write(path: Path, frames: Iterable[Array], shape: tuple[int, ...], rate: Fra
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate, ENCODING)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width, stream.pix_fmt = shape[0], shape[1], PIXELS
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt = shape[0], shape[1], PIXELS
         for pixels in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, format="rgb24")))
         container.mux(stream.encode())

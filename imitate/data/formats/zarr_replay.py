@@ -132,8 +132,9 @@ def _column(path: Path, name: str, array: Any, steps: int) -> Column:
 def _as_bytes(values: Array, scale: int) -> Array | None:
     """None unless nothing is lost but the rounding of a division by 255."""
     scaled = values * scale
-    whole = np.nan_to_num(scaled).round().clip(0, 255)
-    return whole.astype(np.uint8) if (np.abs(scaled - whole) < 1e-3).all() else None
+    with np.errstate(invalid="ignore"):
+        whole = scaled.round().astype(np.uint8)
+    return whole if np.abs(scaled - whole).max() < 1e-3 else None
 
 
 def _read(

@@ -45,7 +45,7 @@ def written_by_minari(path, storage="hdf5", jpeg=False):
             rewards=list(np.arange(steps) / 3),
             terminations=[False] * (steps - 1) + [steps == 3],
             truncations=[False] * (steps - 1) + [steps != 3],
-            infos={"is_success": np.arange(steps + 1) == 3},
+            infos={"is_success": [step == 3 for step in range(steps + 1)]},
         )
         for steps in (3, 5)
     )
