@@ -22,7 +22,7 @@ with (
     sync_playwright() as playwright,
 ):
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = open_page(browser, link, viewport={"width": 1240, "height": 720})
+    page = open_page(browser, link, viewport={"width": 1430, "height": 720})
     for _ in lift_the_cube(page, ArmRules.view.azimuth):
         pass
     page.keyboard.down("KeyE")

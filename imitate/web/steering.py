@@ -1,12 +1,16 @@
 """From pushes on a bank's axes to actions."""
 
+from itertools import repeat
+
 import numpy as np
 
-from imitate.core.spec import ActionGroup, Array, Arrays, Spec
+from imitate.core.spec import ActionGroup, Array, Arrays, Feature, Spec
 from imitate.web.controls import Bank
 
 SECONDS_ACROSS = 2.0
 """How long a full push takes to carry an absolute target across its range."""
+OPENING, GRIPPING = ("opening", "1"), 0.9
+"""A gripper whose observed share of its full opening is below this starts closed."""
 
 
 class Steering:
@@ -33,21 +37,20 @@ class Steering:
         """Whether the last action would keep a robot moving until it is sent another."""
 
     def begin(self, observations: Arrays) -> None:
-        """Open the grippers, and aim each target where an observation of its name says it is."""
+        """Start from where things are observed to be, so that nothing jumps or is dropped."""
         self._rest, self.is_coasting = self._neutral.copy(), False
-        action = self._spec.action
-        for name, feature in self._spec.observations.items():
-            seen = observations[name].ravel()
-            for column, component in enumerate(feature.names or ()):
-                if component in (action.names or ()):
-                    index = (action.names or ()).index(component)
-                    units = [
-                        f.units and f.units[i] for f, i in ((feature, column), (action, index))
-                    ]
-                    if self._is_target[index] and units[0] == units[1]:
-                        self._rest[index] = seen[column]
+        seen = {
+            meaning: value
+            for name, feature in self._spec.observations.items()
+            for meaning, value in zip(_meanings(feature), observations[name].flat, strict=False)
+        }
+        for index, meaning in enumerate(_meanings(self._spec.action)):
+            if self._is_target[index]:
+                self._rest[index] = seen.get(meaning, self._rest[index])
         for gripper in self._grippers:
-            self._grip(gripper, closed=False)
+            feature = self._spec.observations.get(gripper.name)
+            is_observed = feature is not None and _meanings(feature) == [OPENING]
+            self._grip(gripper, closed=is_observed and observations[gripper.name].item() < GRIPPING)
 
     def follow(self, action: Array) -> None:
         """Carry on from someone else's action, so that taking over neither jumps nor lets go."""
@@ -80,3 +83,8 @@ class Steering:
     def _grip(self, gripper: ActionGroup, *, closed: bool) -> None:
         extreme = self._bottom if closed == (gripper.opens == "high") else self._top
         self._rest[gripper.start : gripper.stop] = extreme[gripper.start : gripper.stop]
+
+
+def _meanings(feature: Feature) -> list[tuple[str, str | None]]:
+    """Each component's name and unit, if they have names."""
+    return list(zip(feature.names or (), feature.units or repeat(None), strict=False))

@@ -82,6 +82,13 @@ def test_joint_targets_start_where_the_joints_are_and_hold_and_keep_to_limits():
     assert [steering.steer(bank, PUSH[1]) for _ in range(99)][-1].tolist() == [0.5, 2]
 
 
+@pytest.mark.parametrize(("task", "grip"), [("arm-lift", 1), ("arm-insert", -1)])
+def test_gripper_starts_closed_only_on_something_that_it_holds(task, grip):
+    with closing(find_task(task).make(1)) as env:
+        steering = steering_for(env.spec, **env.reset(WORLD, [Start(0)]).observations)
+        assert steering.steer(derive_controls(env.spec).banks[0], REST)[-1] == grip
+
+
 def test_each_of_two_arms_has_its_own_gripper_with_its_own_polarity():
     groups = (
         ActionGroup("left", 0, 3, "delta", "cartesian"),

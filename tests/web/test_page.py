@@ -1,8 +1,13 @@
 """The page in real Chromium. Each wait is for something seen, so a busy machine only slows it."""
 
 import json
+import select
+import socket
+import socketserver
+import threading
 import time
 from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -38,7 +43,7 @@ def press_until(page, key, selector, text):
     for _ in range(20):
         page.keyboard.press(key)
         with suppress(playwright.TimeoutError):
-            return page.wait_for_selector(f"{selector}:text-is('{text}')", timeout=3000)
+            return page.wait_for_selector(f"{selector}:text-is('{text}')", timeout=10_000)
     pytest.fail(f"{key} never made {selector} say {text}")
 
 
@@ -127,6 +132,7 @@ def test_robot_halts_with_its_grip_and_the_episode_survives(session, puck, visit
 def test_pause_is_off_the_clock_and_kept_beside_it(session, puck, visit):
     running = session(puck())
     page = visit(running.link)
+    began = time.monotonic()
     hold(page, "KeyW", 2)
     blur(page)
     wait_for_text(page, "#run", "Resume")
@@ -139,6 +145,8 @@ def test_pause_is_off_the_clock_and_kept_beside_it(session, puck, visit):
     (episode,) = running.episodes()
     assert episode.extras["paused"].max() >= waited
     assert (np.diff(episode.timestamps) > 0).all()
+    # Were the pause on the clock too, these would add up to more time than has passed.
+    assert np.ptp(episode.timestamps[1:]) + waited <= time.monotonic() - began
 
 
 def test_second_tab_waits_for_the_first_to_close(session, puck, visit):
@@ -151,6 +159,28 @@ def test_second_tab_waits_for_the_first_to_close(session, puck, visit):
     first.close()
     wait_for_state(second, "ready")
     assert not world.received
+
+
+def test_page_works_through_a_tunnel_on_another_port(session, puck, visit):
+    running = session(puck())
+    link = urlsplit(running.link)
+
+    class Forward(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection((link.hostname, link.port)) as far, suppress(OSError):
+                other = {far: self.request, self.request: far}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(2**16):
+                    other[ready].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Forward) as tunnel:
+        tunnel.daemon_threads = True
+        threading.Thread(target=tunnel.serve_forever, args=[0.01], daemon=True).start()
+        page = visit(f"http://localhost:{tunnel.server_address[1]}{link.path}")
+        hold(page, "KeyW", 2)
+        page.keyboard.press("Enter")
+        wait_for_state(page, "done")
+        tunnel.shutdown()
+    assert len(running.episodes()) == 1
 
 
 def test_names_and_notes_stay_text(session, puck, visit):
@@ -261,9 +291,11 @@ def run_until(page, condition):
     """Start the policy, and again whenever a busy machine has paused it."""
 
     def start():
+        steps = steps_shown(page)
         if page.text_content("#state") in ("Ready", "Paused"):
-            page.click("[data-command=run]")
-            page.wait_for_timeout(200)
+            page.keyboard.press("KeyP")
+            with suppress(playwright.TimeoutError):
+                page.wait_for_selector(f"#steps:not(:text-is('{steps}'))", timeout=10_000)
 
     until(condition, start)
 

@@ -14,7 +14,7 @@ const SLOT_KEYS = [
 ];
 export const SLOTS = SLOT_KEYS.length;
 const STICK_SLOTS = [[0, 1], [5, 2]];
-const CHOICE_ARROWS = { 2: "←→", 3: "←↓→", 4: "←↓→↑" };
+const CHOICE_ARROWS = { 2: "←→", 3: "←↓→", 4: "←↓→↑" }; // In Gymnasium's usual order.
 const ARROW_CODES = { "←": "ArrowLeft", "↓": "ArrowDown", "→": "ArrowRight", "↑": "ArrowUp" };
 
 const keycap = (code) => element("kbd", {}, code.replace(/^(Key|Digit)/, ""));

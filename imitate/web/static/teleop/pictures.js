@@ -3,11 +3,15 @@
 import { byId, element } from "../dom.js";
 
 let drawing = Promise.resolve();
+let newest;
 
-/** Draws a frame once those before it are drawn. */
+/** Draws a frame after those before it, unless a newer one has arrived by then. */
 export function drawPictures(pictures) {
-  const decoded = Promise.all(pictures.map(decode));
-  drawing = drawing.then(async () => draw(pictures, await decoded)).catch(reportError);
+  newest = pictures;
+  const drawIfNewest = async () => {
+    if (pictures === newest) draw(pictures, await Promise.all(pictures.map(decode)));
+  };
+  drawing = drawing.then(drawIfNewest).catch(reportError);
   return drawing;
 }
 
@@ -29,7 +33,8 @@ function draw(pictures, bitmaps) {
   }
   shown.querySelectorAll("canvas").forEach((canvas, index) => {
     const { width, height } = bitmaps[index];
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (canvas.width !== width) canvas.width = width;
+    if (canvas.height !== height) canvas.height = height;
     canvas.getContext("2d", { alpha: false }).drawImage(bitmaps[index], 0, 0);
     bitmaps[index].close();
   });

@@ -27,6 +27,7 @@ export function showStatus(state, status, layout) {
   }
   if (!status) return;
 
+  if (status.notice && !byId("notice").textContent) byId("observations").open = true;
   const isPolicy = status.driver === "policy";
   const waitsForKeys = layout.controls.choices.length > 0 && !isPolicy;
   setTexts({
@@ -49,7 +50,6 @@ export function showStatus(state, status, layout) {
   byId("success").hidden = !status.success;
   commandButton("keep").classList.toggle("good", Boolean(status.success));
   for (const id of ["late", "dropped"]) byId(id).classList.toggle("warning", status[id] > 0);
-  byId("observations").open ||= Boolean(status.notice);
   byId("readings").replaceChildren(
     ...status.readings.flatMap(([name, values]) => [
       element("dt", {}, name),
