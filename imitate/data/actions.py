@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Any
 
 import numpy as np
 
+from imitate.core.columns import joined, parse_columns
 from imitate.core.episode import Episode, Series
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays, Feature
 from imitate.data import implied
 from imitate.data.dataset import Dataset
@@ -20,7 +20,6 @@ from imitate.data.window import Window
 NEXT = "next:"
 OWN_NAMES = ("action", "actions")
 EPISODES_TRIED = 20
-_SLICE = re.compile(r"(.+?)\[(-?\d+)?(:)?(-?\d+)?\]")
 
 
 @dataclass(frozen=True)
@@ -110,14 +109,9 @@ def _select(item: str, features: dict[str, Feature]) -> list[tuple[str, range]]:
             return [known[name]]
     if "*" in item and (fitting := [name for name in whole if fnmatchcase(name, item)]):
         return [whole[name] for name in implied.in_natural_order(fitting)]
-    if not (match := _SLICE.fullmatch(item)):
-        raise unknown("array", item, features)
-    name, columns = _select(match[1], features)[0]
-    start, stop = (None if bound is None else int(bound) for bound in (match[2], match[4]))
-    chosen = columns[start:stop] if match[3] else columns[start:][:1]
-    if not chosen or max(abs(start or 0), abs(stop or 0)) > len(columns):
-        raise InputError(f"'{item}' is not a range within {name}[0:{len(columns)}]. Correct it.")
-    return [(name, chosen)]
+    own = {OWN_NAMES[1]: features[OWN_NAMES[0]]} if OWN_NAMES[0] in features else {}
+    name, columns = parse_columns(item.lstrip("/"), own | features, "array")
+    return [(known[name][0], columns)]
 
 
 def _joined(parts: list[tuple[Feature, tuple[int, ...]]]) -> Feature:
@@ -125,14 +119,7 @@ def _joined(parts: list[tuple[Feature, tuple[int, ...]]]) -> Feature:
     first, columns = parts[0]
     if len(parts) == 1 and len(columns) == first.size and len(first.shape) == 1:
         return first
-    described: dict[str, Any] = {
-        field: tuple(getattr(feature, field)[c] for feature, columns in parts for c in columns)
-        for field in ("low", "high", "names", "units")
-        if all(getattr(feature, field) for feature, _ in parts)
-    }
-    dtype = np.result_type(*(feature.dtype for feature, _ in parts)).name
-    width = sum(len(columns) for _, columns in parts)
-    return replace(Feature("vector", (width,), dtype, source=first.source), **described)
+    return joined(parts)
 
 
 def _array(episode: Episode, name: str) -> Array:

@@ -23,6 +23,8 @@ from imitate.policy.chunk_actor import torch_threads
 from imitate.policy.network import Network
 
 WARM_UP = 0.05
+GRACE = 0.2
+"""The part of a run over which the pull on input weights builds up, while they find their use."""
 MOST_MEASURED = 4096
 """Steps that a reported loss is averaged over."""
 ACTIVATIONS_A_THREAD = 2**15
@@ -75,7 +77,7 @@ class Cloning:
             while done < 1:
                 rate = recipe.learning_rate * min(done / WARM_UP + 0.01, (1 - done) / (1 - WARM_UP))
                 optimiser.descend(self._loss(self._training.draw(recipe.batch_size, random)), rate)
-                relevance.shrink(input_weights, rate * self._pull)
+                relevance.shrink(input_weights, rate * min(1, done / GRACE) * self._pull)
                 self.updates += 1
                 done = recipe.fraction_done(self.updates, time.perf_counter() - began)
                 yield done

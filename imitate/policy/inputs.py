@@ -1,13 +1,11 @@
 """Which observations, and which of their columns, a policy reads."""
 
-import re
 from dataclasses import dataclass
 
-from imitate.core.errors import InputError, unknown
+from imitate.core.columns import parse_columns
+from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Spec
-
-_COLUMNS = re.compile(r"(.+?)\s*\[\s*(-?\d+)?\s*(:)?\s*(-?\d+)?\s*\]")
 
 
 @dataclass(frozen=True)
@@ -54,14 +52,5 @@ def choose_inputs(spec: Spec, text: str | None) -> tuple[Input, ...]:
 
 
 def _parse(spec: Spec, item: str) -> Input:
-    match = None if item in spec.observations else _COLUMNS.fullmatch(item)
-    name, start, colon, stop = match.groups() if match else (item, None, ":", None)
-    if name not in spec.observations:
-        raise unknown("observation", name, spec.observations)
-    size = spec.observations[name].size
-    first, last = int(start or 0), size if stop is None else int(stop)
-    first, last = (index + size if index < 0 else index for index in (first, last))
-    last = last if colon else first + 1
-    if not 0 <= first < last <= size or not (colon or (start and not stop)):
-        raise InputError(f"'{item}' is not a range within {name}[0:{size}]. Correct --obs.")
-    return Input(name, first, last)
+    name, columns = parse_columns(item, spec.observations, "observation")
+    return Input(name, columns.start, columns.stop)

@@ -54,7 +54,8 @@ class LikelihoodHead(nn.Module):
         self._shape = (components, architecture.chunk)
         self._sizes = [1, continuous, len(counts) * most]
         self.output = nn.Linear(architecture.width, sum(self._sizes) * math.prod(self._shape))
-        self.raw_scale = nn.Parameter(torch.full((continuous, 1, architecture.chunk, 1), -4.0))
+        # Wide at first, so that every component learns from the state before they specialise.
+        self.raw_scale = nn.Parameter(torch.zeros(continuous, 1, architecture.chunk, 1))
         absent = torch.arange(most) >= torch.tensor(counts).view(-1, 1)
         self.register_buffer("absent", absent[..., None, None, None] * IMPOSSIBLE, persistent=False)
         self.noise_size = (1 + len(architecture.classes)) * architecture.chunk
