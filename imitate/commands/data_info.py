@@ -1,10 +1,11 @@
 """`imitate data info`"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from imitate.core.progress import progress_bar
+from imitate.core.process import Interrupted
+from imitate.core.progress import log
 from imitate.core.spec import Feature
 
 
@@ -22,27 +23,30 @@ class DatasetInfo:
     action: Feature
     masks: dict[str, int]
     """The number of episodes in each."""
-    problems: list[str]
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What is worth knowing, and no fault."""
+    flagged: dict[str, list[str]] = field(default_factory=dict)
+    """The ids of all episodes with each kind of problem."""
+    checked: int | None = None
+    """The episodes that the second pass has read. None if there was no second pass."""
 
 
-def data_info(dataset: str | Path, /, **reading: Any) -> DatasetInfo:
-    """Show what is in a dataset, and what is wrong with it.
+def data_info(dataset: str | Path, /, *, quick: bool = False, **reading: Any) -> DatasetInfo:
+    """Show what is in a dataset, then read it through and say what is wrong with it.
+
+    Ctrl-C stops the reading, and keeps the problems found so far.
 
     Args:
-        dataset: A recorded folder, or an HDF5 file in robomimic's layout.
+        dataset: A dataset in any format.
+        quick: Stop after the summary, which reads no episode.
     """
-    from imitate.data.checks import episode_problem, mask_problems
+    from imitate.data.inspection import Inspection
     from imitate.data.opening import open_dataset
 
     opened = open_dataset(dataset, **reading)
-    problems = list(mask_problems(opened))
-    with progress_bar("checking", len(opened.entries), "episodes") as bar:
-        for episode_id in opened.ids():
-            if problem := episode_problem(opened, episode_id):
-                problems.append(problem)
-            bar.update()
     judged = [entry.success for entry in opened.entries if entry.success is not None]
-    return DatasetInfo(
+    summary = DatasetInfo(
         format=opened.format,
         task=opened.task,
         episodes=len(opened.entries),
@@ -52,5 +56,22 @@ def data_info(dataset: str | Path, /, **reading: Any) -> DatasetInfo:
         observations=opened.spec.observations,
         action=opened.spec.action,
         masks={name: len(ids) for name, ids in opened.masks.items()},
-        problems=problems,
     )
+    inspection = Inspection(opened)
+
+    def so_far() -> DatasetInfo:
+        return replace(
+            summary,
+            problems=inspection.problems(),
+            notes=inspection.notes(),
+            flagged=inspection.flagged(),
+            checked=None if quick else inspection.checked,
+        )
+
+    try:
+        if not quick:
+            log.info(summary)
+            inspection.run()
+    except KeyboardInterrupt:
+        raise Interrupted(so_far()) from None
+    return so_far()

@@ -1,44 +1,50 @@
-"""What is wrong with a dataset."""
+"""What makes an episode or a mask unusable. `inspection` finds what only makes it poor."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from imitate.core.episode import Episode
 from imitate.core.errors import InputError
-from imitate.core.spec import Arrays
+from imitate.core.spec import Arrays, Spec
 from imitate.data.dataset import Dataset
+from imitate.data.motion import vector_names
 
 LARGEST_VALUE = 1e18
 """Beyond this, squares overflow the 32-bit numbers that networks use."""
 
 
-def require_finite(dataset: Dataset, episode_id: str, arrays: Arrays) -> None:
+def unusable_values(arrays: Arrays) -> Iterator[tuple[str, str, int]]:
+    """For each array with a value that no network can take: its name, the value and the step."""
     for name, values in arrays.items():
         if (
             values.dtype.kind == "f"
             and (bad := ~(np.abs(values, dtype=float) < LARGEST_VALUE)).any()
         ):
             where = tuple(np.argwhere(bad)[0])
-            value = "NaN" if np.isnan(values[where]) else f"{values[where]:g}"
-            raise InputError(
-                f"{dataset.path}: '{name}' is {value} in episode {episode_id} at step {where[0]}. "
-                "Repair or remove that episode, or leave it out with --mask."
-            )
+            yield name, "NaN" if np.isnan(values[where]) else f"{values[where]:g}", int(where[0])
+
+
+def require_finite(dataset: Dataset, episode_id: str, arrays: Arrays) -> None:
+    for name, value, step in unusable_values(arrays):
+        raise InputError(
+            f"{dataset.path}: '{name}' is {value} in episode {episode_id} at step {step}. "
+            "Repair or remove that episode, or leave it out with --mask."
+        )
+
+
+def numbers_in(episode: Episode, spec: Spec) -> Arrays:
+    """The actions, the rewards and all observations but images."""
+    arrays = {name: episode.observations[name][:] for name in vector_names(spec)}
+    arrays["actions"] = episode.actions
+    return arrays if episode.rewards is None else arrays | {"rewards": episode.rewards}
 
 
 def episode_problem(dataset: Dataset, episode_id: str) -> str | None:
-    """The first thing wrong with an episode. Images are left unread."""
+    """The first thing that makes an episode unusable. Images are left unread."""
     try:
         episode = dataset.read(episode_id)
-        arrays = {
-            name: episode.observations[name][:]
-            for name, feature in dataset.spec.observations.items()
-            if feature.kind != "image"
-        }
-        arrays["actions"] = episode.actions
-        if episode.rewards is not None:
-            arrays["rewards"] = episode.rewards
-        require_finite(dataset, episode_id, arrays)
+        require_finite(dataset, episode_id, numbers_in(episode, dataset.spec))
     except InputError as error:
         return str(error)
     return None if len(episode) else f"{dataset.path}: episode {episode_id} has no steps."
