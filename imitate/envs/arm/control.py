@@ -45,7 +45,7 @@ class Controller:
 
     def advance(self, worlds: Array, actions: Array) -> None:
         targets = self.targets[worlds]
-        arm, fingers = np.split(targets, [self._joints], axis=1)
+        arm, fingers = targets[:, : self._joints], targets[:, self._joints :]
         step = np.hstack(
             [self._arm_step(worlds, arm, actions[:, :-1]), self._finger_step(fingers, actions)]
         )
@@ -55,11 +55,11 @@ class Controller:
         self.targets[worlds] = targets + step
 
     def joint_positions(self, worlds: Array) -> Array:
-        return self._batch.qpos[np.ix_(worlds, self._addresses[: self._joints])]
+        return self._batch.qpos[worlds][:, self._addresses[: self._joints]]
 
     def opening(self, worlds: Array) -> Array:
         """(worlds, 1), from 0 when closed to 1 when open."""
-        fingers = self._batch.qpos[np.ix_(worlds, self._addresses[self._joints :])]
+        fingers = self._batch.qpos[worlds][:, self._addresses[self._joints :]]
         return ((fingers - self._closed) / self._stroke).mean(axis=1, keepdims=True)
 
     def action(self) -> tuple[Feature, tuple[ActionGroup, ...]]:

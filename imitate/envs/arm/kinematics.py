@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 
 from imitate.core.spec import Array
-from imitate.envs.arm.poses import length
+from imitate.envs.arm.poses import cross, length
 from imitate.envs.arm.scene import ARM, END_EFFECTOR, load_arm
 from imitate.envs.arm.settings import RATE, Arm
 from imitate.envs.batched import new_batch
@@ -46,9 +46,9 @@ class Kinematics:
         self._batch.qpos[:rows, self._addresses] = positions
         self._batch.forward(np.arange(rows), mujoco.mjtStage.mjSTAGE_POS)
         # MuJoCo's motion axes are taken about the arm's centre of mass.
-        turning, moving = np.split(self._motions[:rows, self._dofs], 2, axis=2)
+        turning, moving = self._motions[:rows, self._dofs, :3], self._motions[:rows, self._dofs, 3:]
         lever = (self._tip[:rows] - self._centre[:rows])[:, None]
-        return np.concatenate([moving + np.cross(turning, lever), turning], axis=2).mT
+        return np.concatenate([moving + cross(turning, lever), turning], axis=2).mT
 
     def step(self, positions: Array, jacobian: Array, twists: Array) -> Array:
         """The change of `positions`, where the Jacobian is `jacobian`, that makes each twist.

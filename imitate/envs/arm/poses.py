@@ -5,6 +5,8 @@ from scipy.spatial.transform import Rotation
 
 from imitate.core.spec import Array
 
+_NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])
+
 
 def attitude(poses: Array) -> Rotation:
     return Rotation.from_quat(poses[:, 3:], scalar_first=True)
@@ -19,6 +21,11 @@ def heading(poses: Array) -> Array:
 def wrapped(angles: Array, period: float = 2 * np.pi) -> Array:
     """The equivalent angles nearest to zero."""
     return (angles + period / 2) % period - period / 2
+
+
+def cross(a: Array, b: Array) -> Array:
+    """As `np.cross`, whose checks would take a quarter of a single world's step."""
+    return a[..., _NEXT] * b[..., _LAST] - a[..., _LAST] * b[..., _NEXT]
 
 
 def length(vectors: Array) -> Array:

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from imitate.core.spec import Array, Arrays, Feature, Quaternion
 from imitate.envs.arm.control import Controller
-from imitate.envs.arm.poses import heading, wrapped
+from imitate.envs.arm.poses import cross, heading, wrapped
 from imitate.envs.arm.scene import ARM, END_EFFECTOR, WRIST, object_name
 from imitate.envs.arm.settings import ArmParameters
 
@@ -66,8 +66,8 @@ class Senses:
         batch, axes = self._batch, self._axes(worlds, self._wrist)
         # MuJoCo measures what the wrist exerts on the hand, which includes holding it up.
         force, torque = (np.matvec(axes, batch.sensordata[worlds, i : i + 3]) for i in (0, 3))
-        torque += np.cross(batch.site_xpos[worlds, self._wrist] - tip, force)
-        torque += np.cross(batch.subtree_com[worlds, self._hand] - tip, self._weight)
+        torque += cross(batch.site_xpos[worlds, self._wrist] - tip, force)
+        torque += cross(batch.subtree_com[worlds, self._hand] - tip, self._weight)
         return {"force": -force - self._weight, "torque": -torque}
 
     def _axes(self, worlds: Array, site: int) -> Array:
