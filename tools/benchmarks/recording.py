@@ -217,14 +217,17 @@ def writing():
             for step in ready:
                 recorder.add(step)
 
-    ours = len(ready) / seconds_for(write)
-    yield "writing 96×96 frames of arm-lift, a second", f"{ours:,.0f}"
+    used = time.process_time()
+    ours = len(ready) / np.array([seconds_for(write), time.process_time() - used])
+    both = "{:,.0f} / {:,.0f}".format
+    yield "writing 96×96 frames of arm-lift, a second / a CPU second", both(*ours)
     np.save("frames.npy", slides[np.arange(episodes * steps) % len(slides)])
     for mode in ("video", "image"):
         command = [*PEER, "frames.npy", f"lerobot-{mode}", mode, str(steps)]
         done = subprocess.run(command, capture_output=True, check=True)
-        theirs = float(done.stdout.split()[-1])
-        yield f"the same by LeRobot, as {mode}s", f"{theirs:,.0f} (ours is {ours / theirs:.1f}×)"
+        theirs = np.array(done.stdout.split()[-2:], float)
+        ratios = "ours is {:.1f}× / {:.1f}×".format(*ours / theirs)
+        yield f"the same by LeRobot, as {mode}s", f"{both(*theirs)} ({ratios})"
     dataset = imitate.open_dataset("timed")
     stored = [dataset.read(episode_id).observations["front"] for episode_id in dataset.ids()]
     size = sum(frames.bounds[-1] for frames in stored) / (episodes * (steps + 1))

@@ -1,8 +1,9 @@
-"""Prints LeRobot's frames a second in writing FRAMES.npy, as episodes of STEPS, into FOLDER.
+"""LeRobot's frames a second, and a CPU second: `lerobot_writing.py FRAMES.npy FOLDER MODE STEPS`
 
 MODE is video, its default, or image. Its own recording command writes with four threads a camera.
 """
 
+import os
 import sys
 import time
 
@@ -20,7 +21,7 @@ features = {
     "observation.state": {"dtype": "float32", "shape": (2,), "names": None},
     "action": {"dtype": "float32", "shape": (2,), "names": None},
 }
-began = time.perf_counter()
+began, used = time.perf_counter(), sum(os.times()[:4])
 dataset = LeRobotDataset.create(
     "local/timed", 20, features, root=folder, use_videos=mode == "video", image_writer_threads=4
 )
@@ -31,4 +32,5 @@ for number, frame in enumerate(frames, start=1):
     if number % int(steps) == 0:
         dataset.save_episode()
 dataset.finalize()
-print(dataset.meta.total_frames / (time.perf_counter() - began))
+seconds, cpu_seconds = time.perf_counter() - began, sum(os.times()[:4]) - used
+print(dataset.meta.total_frames / seconds, dataset.meta.total_frames / cpu_seconds)
