@@ -20,7 +20,8 @@ def values(path: str, mask: str) -> dict[str, np.ndarray]:
         path, keys, ["actions"], load_next_obs=False, filter_by_attribute=mask or None
     )
     steps = [dataset[index] for index in range(len(dataset))]
-    found = {key: np.concatenate([step["obs"][key] for step in steps]) for key in keys}
+    # robomimic cuts a name at its first slash.
+    found = {k: np.concatenate([step["obs"][k.split("/")[0]] for step in steps]) for k in keys}
     return found | {"actions": np.concatenate([step["actions"] for step in steps])}
 
 

@@ -61,7 +61,9 @@ def accompanied(dataset: Dataset, folder: Path, stored_as: dict[str, str]) -> It
                 )
             _write_episode(file.create_group(str(number)), episode, stored_as)
             target.check()
-            entries.append(replace(entry, steps=len(episode), success=episode.success))
+            entries.append(
+                replace(entry, steps=len(episode), success=episode.success, seed=episode.seed)
+            )
             yield episode
         about = About(dataset.spec, dataset.task, tuple(entries), masks, dataset.marks, stored_as)
         file.attrs.update({VERSION_KEY: VERSION, "about": schema.to_json(about)})

@@ -150,14 +150,12 @@ def _entries(episodes: Storage) -> dict[str, tuple[int, Entry]]:
         entry = Entry(f"episode_{number}", 0)
         # A bad episode must not hide the rest. Reading it says what is wrong.
         with contextlib.suppress(InputError, *hdf5.DAMAGE):
-            seed = episodes.fact(number, "seed")
-            seed = seed if isinstance(seed, int) else None
-            entry = Entry(entry.id, episodes.steps(number), None, seed)
+            entry = Entry(entry.id, episodes.steps(number))
             found = {f: values for f in flags if (values := episodes.info(number, f)) is not None}
             # What one episode lacks, the rest lack too, and looking takes time.
             flags = tuple(found)
             if found:
-                entry = Entry(entry.id, entry.steps, bool(found[flags[0]][-1].all()), seed)
+                entry = Entry(entry.id, entry.steps, bool(found[flags[0]][-1].all()))
         entries[entry.id] = number, entry
     return entries
 
@@ -179,7 +177,7 @@ def _read(contents: Contents, episode_id: str) -> Episode:
             # One number may be stored with an axis of its own or without.
             return found[:].reshape(-1, *feature.shape) if feature.size == 1 else found
 
-        rewards = column("rewards", "float64")
+        rewards, seed = column("rewards", "float64"), episodes.fact(number, "seed")
         parts = [series(key, feature)[:] for key, feature in contents.actions.items()]
         if list(contents.actions) != [("actions",)]:
             flat = [no_actions(len(rewards)), *(part.reshape(len(part), -1) for part in parts)]
@@ -192,7 +190,7 @@ def _read(contents: Contents, episode_id: str) -> Episode:
             truncated=bool(column("truncations", "bool")[-1:].any()),
             success=entry.success,
             states=_start_state(episodes, number, contents.task or ""),
-            seed=entry.seed,
+            seed=seed if isinstance(seed, int) else None,
         )
 
 

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +17,13 @@ from imitate.data.formats.minari_spaces import Key
 FILE = "main_data.hdf5"
 
 
-@dataclass(frozen=True)
 class Hdf5Episodes:
-    path: Path
-    root: hdf5.Group
+    def __init__(self, path: Path, root: hdf5.Group) -> None:
+        self._path, self._root = path, root
+        self._episode = functools.lru_cache(1)(lambda number: root.group(f"episode_{number}"))
 
     def numbers(self) -> list[int]:
-        suffixes = (name.removeprefix("episode_") for name in self.root.names())
+        suffixes = (name.removeprefix("episode_") for name in self._root.names())
         return sorted(int(suffix) for suffix in suffixes if suffix.isdecimal())
 
     def steps(self, number: int) -> int:
@@ -43,12 +42,9 @@ class Hdf5Episodes:
         names = [f"_index_{part}" if isinstance(part, int) else part for part in key]
         name = "/".join([f"episode_{number}", *names])
         if feature.kind != "image":
-            return self.root.numbers(name).read()
-        fetch = functools.partial(_frames, self.path, name, feature)
-        return LazyFrames(f"{self.path}: {name}", len(self.root.blobs(name)), feature, fetch)
-
-    def _episode(self, number: int) -> hdf5.Group:
-        return self.root.group(f"episode_{number}")
+            return self._root.numbers(name).read()
+        fetch = functools.partial(_frames, self._path, name, feature)
+        return LazyFrames(f"{self._path}: {name}", len(self._root.blobs(name)), feature, fetch)
 
 
 @contextmanager

@@ -86,7 +86,7 @@ def test_nested_spaces_equal_what_minari_reads(tmp_path, storage, jpeg, caplog):
     stored = written_by_minari(tmp_path / "d", storage, jpeg)
     dataset = open_dataset(tmp_path / "d")
     assert "'mission' is left out, since it is text" in caplog.text
-    assert [(e.steps, e.success, e.seed) for e in dataset.entries] == [(3, True, 3), (5, False, 5)]
+    assert [(e.steps, e.success) for e in dataset.entries] == [(3, True), (5, False)]
     assert dataset.spec.observations["pair/0"].high == (3,)
     assert [(g.name, g.start, g.stop) for g in dataset.spec.groups] == [
         ("grip", 0, 1),
@@ -103,6 +103,7 @@ def test_nested_spaces_equal_what_minari_reads(tmp_path, storage, jpeg, caplog):
         actions = np.column_stack([theirs["actions"]["grip"], theirs["actions"]["move"]])
         np.testing.assert_array_equal(ours.actions, actions)
         np.testing.assert_array_equal(ours.rewards, theirs["rewards"])
+        assert ours.seed == len(ours)
         assert (ours.terminated, ours.truncated) == (len(ours) == 3, len(ours) == 5)
 
 
