@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from imitate.commands.dagger import dagger as dagger
     from imitate.commands.data_convert import data_convert as data_convert
+    from imitate.commands.data_edit import data_edit as data_edit
     from imitate.commands.data_info import data_info as data_info
     from imitate.commands.data_render import data_render as data_render
     from imitate.commands.data_replay import data_replay as data_replay
+    from imitate.commands.data_view import data_view as data_view
     from imitate.commands.evaluate import evaluate as evaluate
     from imitate.commands.load_policy import load_policy as load_policy
     from imitate.commands.quickstart import quickstart as quickstart
@@ -27,6 +29,8 @@ _HOMES = {
     "Interrupted": "core.process",
     "dagger": "commands.dagger",
     "data_convert": "commands.data_convert",
+    "data_edit": "commands.data_edit",
+    "data_view": "commands.data_view",
     "data_info": "commands.data_info",
     "data_render": "commands.data_render",
     "data_replay": "commands.data_replay",

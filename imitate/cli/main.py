@@ -10,8 +10,9 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
+from imitate.cli import data_reports, reports, viewing_reports  # noqa: F401 (they register)
+from imitate.cli.layout import report
 from imitate.cli.parser import parse
-from imitate.cli.reports import report
 from imitate.core.errors import InputError
 from imitate.core.process import Interrupted
 from imitate.core.progress import log

@@ -13,7 +13,7 @@ import imitate
 from imitate.data.reading import Reading
 from imitate.learn.settings import TrainSettings
 
-DATA_COMMANDS = ("info", "replay", "convert", "render")
+DATA_COMMANDS = ("info", "view", "replay", "edit", "convert", "render")
 
 
 @dataclass(frozen=True)

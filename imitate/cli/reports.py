@@ -1,8 +1,6 @@
-"""Each command's result, as text for a person."""
+"""The results of recording, training and evaluating, as text for a person."""
 
-from imitate.cli import data_reports as data_reports
-from imitate.cli.layout import report as report
-from imitate.cli.layout import table, with_list
+from imitate.cli.layout import report, table, with_list
 from imitate.commands.dagger import Correction
 from imitate.commands.data_convert import Conversion
 from imitate.commands.data_render import Rendering

@@ -67,7 +67,7 @@ def record(
         note: With teleop, an instruction to show on the page.
     """
     from imitate.commands.recording_session import recording_session
-    from imitate.envs.cameras import with_cameras
+    from imitate.envs.cameras import parse_names, parse_size, with_cameras
     from imitate.envs.catalogue import find_task
     from imitate.envs.pacing import RealTime
 
@@ -77,8 +77,8 @@ def record(
     by_hand = by == TELEOP
     if not by_hand and (port or spacemouse or note):
         raise InputError("--port, --spacemouse and --note are for driving. Add --by teleop.")
-    found, size = find_task(task), _height_and_width(image_size)
-    names = found.cameras if cameras is None else _camera_names(cameras)
+    found, size = find_task(task), parse_size(image_size)
+    names = found.cameras if cameras is None else parse_names(cameras)
     pixels = max(1, len(names) * math.prod(size))
     worlds = 1 if by_hand else max(1, min(episodes, WORLDS, MOST_PIXELS_A_STEP // pixels))
     default = Path("datasets", re.sub(r"[^\w-]+", "-", Path(task).name.removesuffix(".toml")))
@@ -138,13 +138,3 @@ def record(
     if stop.is_set():
         raise Interrupted(result)
     return result
-
-
-def _camera_names(text: str) -> tuple[str, ...]:
-    return () if text == "none" else tuple(name.strip() for name in text.split(","))
-
-
-def _height_and_width(size: str | int) -> tuple[int, int]:
-    if not (sides := re.fullmatch(r"(\d{1,9})(?:[x×](\d{1,9}))?", str(size))):
-        raise InputError(f"the image size is '{size}'. Give pixels, as in 96 or 160x120.")
-    return int(sides[2] or sides[1]), int(sides[1])

@@ -64,7 +64,7 @@ class Dataset:
         if fault := shape_fault(episode, self.spec):
             raise InputError(
                 f"{self.path}: in episode {episode_id}, {fault}. Repair or remove that episode, or "
-                "leave it out with --mask."
+                "leave it out with --skip-bad."
             )
         return episode
 

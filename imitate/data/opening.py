@@ -11,6 +11,7 @@ from imitate.core.files import require_exists
 from imitate.core.progress import log, progress_bar
 from imitate.data import hdf5
 from imitate.data.actions import candidates, with_actions
+from imitate.data.annotations import annotated
 from imitate.data.dataset import Dataset
 from imitate.data.file_sets import files_in, open_all
 from imitate.data.formats import folder
@@ -45,7 +46,7 @@ def open_dataset(path: str | Path, **reading: Any) -> Dataset:
     path, options = Path(path), Reading(**reading)
     require_exists(path, "dataset")
     try:
-        dataset = _as_stored(path, options)
+        dataset = annotated(_as_stored(path, options))
     except ModuleNotFoundError as error:
         library = str(error.name).partition(".")[0]
         if library not in OPTIONAL_LIBRARIES:
