@@ -18,8 +18,8 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports --no-logo
 
 benchmark: .venv/dev-installed .venv-peers/installed
-	@tools/system-packages.sh chromium
-	$(BIN)/python tools/benchmark.py $(PARTS)
+	@tools/system-packages.sh chromium ffmpeg
+	$(BIN)/python -m tools.benchmarks $(PARTS)
 
 install: .venv/installed
 

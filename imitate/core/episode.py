@@ -24,8 +24,8 @@ class Series(Protocol):
 class Episode:
     """T actions; `actions[t]` was chosen on seeing `observations[name][t]`.
 
-    Observations, timestamps and states have T + 1 rows, or T where a file lacks the final one.
-    What a file does not say is None.
+    Observations, timestamps and states have T + 1 rows, or T where a file lacks the final one;
+    states may hold only the start. What a file does not say is None.
     """
 
     observations: Mapping[str, Series]

@@ -1,12 +1,11 @@
 """From a TASK, as users and files name it, to a Task."""
 
-import functools
 import re
 from pathlib import Path
 
 from imitate.core.errors import InputError, unknown
-from imitate.core.files import require_exists
 from imitate.core.plugins import Plugins
+from imitate.envs.gym_task import gym_file_task
 from imitate.envs.task import Task, built_in_files, read_task
 
 GYM_PREFIX = "gym:"
@@ -37,10 +36,11 @@ def find_task(name: str) -> Task:
     """A task by name, as `gym:ID`, or from a task file."""
     if name in built_in_files():
         return read_task(built_in_files()[name], name)
+    if task := gym_file_task(name, find_task):
+        return task
     if name.startswith(GYM_PREFIX):
         return _gymnasium_task(name.removeprefix(GYM_PREFIX))
     if name.lower().endswith(".toml"):
-        require_exists(Path(name), "task file")
         return read_task(Path(name), str(Path(name).absolute()))
     if name in _INSTALLED.targets():
         return _INSTALLED.load(name)
@@ -75,16 +75,9 @@ def _gymnasium_task(identifier: str) -> Task:
     if match and (match["fetch"] or match["sparse"]):
         return _equivalent(match)
 
-    from imitate.envs.gym_adapter import GymEnv
-    from imitate.envs.gym_registry import require_registered
+    from imitate.envs.gym_adapter import gym_task
 
-    require_registered(identifier)
-    return Task(
-        GYM_PREFIX + identifier,
-        "A Gymnasium environment.",
-        "the latest is_success or success in the episode's info, where it has either",
-        functools.partial(GymEnv, identifier),
-    )
+    return gym_task(identifier)
 
 
 def _equivalent(upstream_id: re.Match[str]) -> Task:

@@ -14,7 +14,7 @@ from imitate.core.spec import Array
 MOST_ROWS = 20_000
 KNEE = 0.3
 """The norm of a feature's weights beyond which the pull on them fades."""
-ROUGH = 10
+ROUGH, SPIKY = 10, 3
 
 
 def find_echoes(features: Array, actions: Array, previous: Array) -> Array:
@@ -33,9 +33,14 @@ def find_echoes(features: Array, actions: Array, previous: Array) -> Array:
 
 
 def feature_costs(features: Array, actions: Array, previous: Array) -> Array:
-    """How hard to pull on each feature: most on those that jump about more than the action does."""
+    """How hard to pull on each standardised feature.
+
+    Most on those that jump about more than the action does, or lie still but for rare spikes:
+    they tell one recorded moment from another, and little else.
+    """
     excess = _roughness(features, previous) - np.median(_roughness(actions, previous))
-    return 1 + ROUGH * excess.clip(0, 1) ** 2
+    kurtosis = (features**4).mean(axis=0) / (features.var(axis=0) ** 2 + 1e-9)
+    return 1 + ROUGH * excess.clip(0, 1) ** 2 + np.interp(kurtosis, (10, 30), (0, SPIKY))
 
 
 def _roughness(columns: Array, previous: Array) -> Array:

@@ -13,7 +13,8 @@ from imitate.core.spec import Feature
 from imitate.data.dataset import Dataset, Entry
 from imitate.data.opening import open_dataset
 from imitate.data.writing import write_dataset
-from tools.benchmarks.formats import PEER_PYTHON, column, difference, run_peer
+from tools.benchmarks.formats import column, difference
+from tools.benchmarks.harness import PEER_PYTHON, run_peer
 
 TARGETS = [("out", "hdf5"), ("out.hdf5", "hdf5"), ("out", "lerobot"), ("out", "minari")]
 VIDEO_TOLERANCE = 2

@@ -40,8 +40,3 @@ def stepping():
 
 
 PARTS = (experts, stepping)
-
-if __name__ == "__main__":
-    for part in PARTS:
-        for name, figure in part():
-            print(f"{name}: {figure}", flush=True)

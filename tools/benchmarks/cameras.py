@@ -1,7 +1,7 @@
 """How fast tasks step with cameras, and how fast recordings are drawn again and replayed."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from itertools import islice
 
@@ -14,8 +14,7 @@ from imitate.core import seeds
 from imitate.core.rollout import rollout
 from imitate.envs.cameras import with_cameras
 from imitate.envs.catalogue import find_task
-
-Figures = Iterator[tuple[str, str]]
+from tools.benchmarks.harness import Figures
 
 
 def step_seconds(
@@ -60,8 +59,3 @@ def recordings() -> Figures:
 
 
 PARTS = (stepping, control_loop, recordings)
-
-if __name__ == "__main__":
-    for part in PARTS:
-        for name, figure in part():
-            print(f"{name}: {figure}")

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,22 +13,11 @@ from imitate.commands.data_convert import data_convert
 from imitate.data.dataset import Dataset
 from imitate.data.opening import open_dataset
 from imitate.data.writing import write_dataset
+from tools.benchmarks.harness import DATA, FETCH, Figures, run_peer
 
-ROOT = Path(__file__).resolve().parents[2]
-DATA = ROOT.parent / "shared" / "data"
-PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
-PUSHT, FETCH = DATA / "zarr/pusht.zarr", DATA / "robomimic/fetch-pick-place.hdf5"
+PUSHT = DATA / "zarr/pusht.zarr"
 STRIDE = 7
 """Every how many frames LeRobot's images are compared."""
-
-Figures = Iterator[tuple[str, str]]
-
-
-def run_peer(script: str, *arguments: object) -> None:
-    command = [PEER_PYTHON, ROOT / "tools" / "peers" / script, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise RuntimeError(f"{script} failed:\n{done.stderr[-3000:]}")
 
 
 def column(dataset: Dataset, name: str, mask: str | None = None, stride: int = 1) -> np.ndarray:
@@ -167,8 +155,3 @@ def opening() -> Figures:
 
 
 PARTS = (readers, writers, round_trips, memory, opening)
-
-if __name__ == "__main__":
-    for part in PARTS:
-        for name, figure in part():
-            print(f"{name}: {figure}", flush=True)

@@ -69,8 +69,3 @@ def opening_times() -> Iterator[tuple[str, str]]:
 
 
 PARTS = (opening_times,)
-
-if __name__ == "__main__":
-    for part in PARTS:
-        for name, figure in part():
-            print(f"{name}: {figure}")

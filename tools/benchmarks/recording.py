@@ -24,9 +24,8 @@ from imitate.core.spec import Feature, Spec
 from imitate.data.recorder import Recorder
 from imitate.data.store import Store
 from imitate.envs.pacing import RealTime
+from tools.benchmarks.harness import ROOT, run, run_peer
 
-ROOT = Path(__file__).resolve().parents[2]
-PEER = (ROOT / ".venv-peers" / "bin" / "python", ROOT / "tools" / "peers" / "lerobot_writing.py")
 RATE = 20
 NOISE = np.random.default_rng(0).integers(0, 256, (97, 32, 32, 3), np.uint8)
 ECHO = Reflex("echo", lambda seen: seen["place"])
@@ -167,8 +166,8 @@ def on_a_small_disk():
     )
     if sys.platform != "linux" or subprocess.run([*mount, "true"], check=False).returncode:
         return None
-    code = f"import os, runpy; os.chdir('small'); runpy.run_path({__file__!r})['fill_disk']()"
-    return tuple(map(float, subprocess.check_output([*mount, sys.executable, "-c", code]).split()))
+    code = f"import os, {__name__} as this; os.chdir('small'); this.fill_disk()"
+    return tuple(map(float, run(*mount, sys.executable, "-c", code, PYTHONPATH=str(ROOT)).split()))
 
 
 def faults():
@@ -223,9 +222,8 @@ def writing():
     yield "writing 96×96 frames of arm-lift, a second / a CPU second", both(*ours)
     np.save("frames.npy", slides[np.arange(episodes * steps) % len(slides)])
     for mode in ("video", "image"):
-        command = [*PEER, "frames.npy", f"lerobot-{mode}", mode, str(steps)]
-        done = subprocess.run(command, capture_output=True, check=True)
-        theirs = np.array(done.stdout.split()[-2:], float)
+        rates = run_peer("lerobot_writing.py", "frames.npy", f"lerobot-{mode}", mode, steps)
+        theirs = np.array(rates.split()[-2:], float)
         ratios = "ours is {:.1f}× / {:.1f}×".format(*ours / theirs)
         yield f"the same by LeRobot, as {mode}s", f"{both(*theirs)} ({ratios})"
     dataset = imitate.open_dataset("timed")
@@ -285,8 +283,3 @@ def memory():
 
 
 PARTS = (kills, faults, writing, appending, memory)
-
-if __name__ == "__main__":
-    for part in PARTS:
-        for name, figure in part():
-            print(f"{name}: {figure}", flush=True)

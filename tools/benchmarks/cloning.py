@@ -1,19 +1,13 @@
-"""Measures every figure in docs/benchmarks.md. Run it with `make benchmark`, on a quiet machine."""
+"""From public demonstrations to an evaluated policy, beside robomimic and Stable-Baselines3."""
 
 import json
-import os
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import chdir, closing
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
 
-import cyclopts
 import mujoco
 import numpy as np
 
@@ -22,25 +16,32 @@ from imitate.core import seeds
 from imitate.core.process import cores
 from imitate.core.rollout import rollout
 from imitate.envs.catalogue import find_task
+from tools.benchmarks.harness import (
+    FETCH,
+    IMITATE,
+    PEER_PYTHON,
+    PEERS,
+    ROOT,
+    Figures,
+    command,
+    compared,
+    mean_of,
+    run,
+    run_peer,
+    timed,
+)
 
-ROOT = Path(__file__).resolve().parents[1]
-PEERS = ROOT / "tools" / "peers"
-PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
-IMITATE = Path(sys.executable).with_name("imitate")
 EPISODES = 500
 TRAINING_SEEDS = (0, 1, 2)
 REPEATS = 3
 
-Figures = Iterator[tuple[str, str]]
-Part = Literal["cloning", "evaluation", "training", "quickstart", "installs"]
 
-
-def cloning(dataset: Path) -> Figures:
+def success() -> Figures:
     for name, options in {"all episodes": [], "first_25": ["--mask", "first_25"]}.items():
         seconds, ours, theirs = [], [], []
         for seed in TRAINING_SEEDS:
             policy = f"{len(options)}-{seed}.safetensors"
-            seconds.append(command("train", dataset, "--out", policy, "--seed", seed, *options)[1])
+            seconds.append(command("train", FETCH, "--out", policy, "--seed", seed, *options)[1])
             ours.append(command("eval", policy, "--episodes", EPISODES)[0]["success_rate"])
             if not options:
                 script = PEERS / "farama_success.py"
@@ -51,8 +52,8 @@ def cloning(dataset: Path) -> Figures:
             yield f"{name}: success in FetchPickAndPlace-v4", mean_of(theirs, ".1%")
 
 
-def evaluation(dataset: Path) -> Figures:
-    settings = command("train", dataset, "--out", "timed.safetensors")[0]["settings"]
+def evaluation() -> Figures:
+    settings = command("train", FETCH, "--out", "timed.safetensors")[0]["settings"]
     sb3 = (PEER_PYTHON, "-O", PEERS / "sb3_evaluation.py", settings["width"], settings["depth"])
 
     def one_round() -> tuple[float, ...]:
@@ -86,19 +87,22 @@ def bare_steps_a_second(policy: str, worlds: int = 128) -> float:
     return worlds * len(steps) / (time.perf_counter() - began)
 
 
-def training(dataset: Path) -> Figures:
-    def one_round() -> tuple[float, float]:
-        result = imitate.train(dataset, out="timed.safetensors", overwrite=True, device="cpu")
-        shape = [result.settings[name] for name in ("width", "depth", "batch_size")]
-        theirs = float(run(PEER_PYTHON, PEERS / "robomimic_training.py", dataset, *shape))
-        return result.updates * shape[-1] / result.seconds, theirs
+def training() -> Figures:
+    def one_round() -> tuple[float, ...]:
+        result = command("train", FETCH, "--out", "timed", "--overwrite", "--device", "cpu")[0]
+        *shape, components = map(
+            result["settings"].get, ("width", "depth", "batch_size", "components")
+        )
+        peers = (run_peer("robomimic_training.py", FETCH, *shape, k) for k in (components, 0))
+        return result["samples_a_second"], *map(float, peers)
 
-    ours, theirs = np.median([one_round() for _ in range(REPEATS)], axis=0)
-    yield "`imitate.train`, reading and saving included, samples/s", f"{ours:,.0f}"
-    yield "robomimic BC, its loop alone, samples/s", compared(ours, theirs)
+    ours, mixture, plain = np.median([one_round() for _ in range(REPEATS)], axis=0)
+    yield "`imitate train`, samples/s", f"{ours:,.0f}"
+    yield "robomimic with the same layers, mixture and batch, samples/s", compared(ours, mixture)
+    yield "robomimic with plain regression instead, samples/s", compared(ours, plain)
 
 
-def quickstart(_: Path) -> Figures:
+def quickstart() -> Figures:
     for name, environment in {"with": {}, "without": {"MUJOCO_GL": "disable"}}.items():
         runs = [command("quickstart", "--seed", seed, **environment) for seed in TRAINING_SEEDS]
         if any(bool(result["video"]) != (name == "with") for result, _ in runs):
@@ -112,7 +116,7 @@ def quickstart(_: Path) -> Figures:
     yield "`imitate --help`, s", f"{seconds:.2f}"
 
 
-def installs(_: Path) -> Figures:
+def installs() -> Figures:
     """The last commit, in new environments outside the checkout."""
     run("git", "clone", ROOT, "clone")
     run(sys.executable, "-m", "build", "--wheel", "--outdir", "dist", "clone")
@@ -125,49 +129,4 @@ def installs(_: Path) -> Figures:
         yield f"quickstart, installed from {name}: success", f"{result['success_rate']:.1%}"
 
 
-def run(*words: object, **environment: str) -> str:
-    arguments = [str(word) for word in words]
-    done = subprocess.run(arguments, capture_output=True, text=True, env=os.environ | environment)
-    if done.returncode:
-        sys.exit(f"{' '.join(arguments)} failed:\n{done.stderr}")
-    return done.stdout
-
-
-def timed(*words: object, **environment: str) -> tuple[str, float]:
-    began = time.perf_counter()
-    return run(*words, **environment), time.perf_counter() - began
-
-
-def command(*words: object, **environment: str) -> tuple[dict[str, Any], float]:
-    """A command's result, and its seconds from launch to exit."""
-    output, seconds = timed(IMITATE, *words, "--json", **environment)
-    return json.loads(output), seconds
-
-
-def mean_of(values: list[float], style: str) -> str:
-    return f"{statistics.mean(values):{style}} ({', '.join(format(v, style) for v in values)})"
-
-
-def compared(ours: float, theirs: float) -> str:
-    return f"{theirs:,.0f} (we are {ours / theirs:.1f}× as fast)"
-
-
-def main(
-    *parts: Part, dataset: Path = ROOT.parent / "shared/data/robomimic/fetch-pick-place.hdf5"
-) -> None:
-    """Print each figure as it is measured.
-
-    Args:
-        parts: What to measure. By default, everything.
-        dataset: Demonstrations of FetchPickAndPlace, with the mask first_25.
-    """
-    dataset = dataset.resolve()
-    known = {f.__name__: f for f in (cloning, evaluation, training, quickstart, installs)}
-    for part in parts or known:
-        with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            for name, figure in known[part](dataset):
-                print(f"{name:<58}{figure}", flush=True)
-
-
-if __name__ == "__main__":
-    cyclopts.run(main)
+PARTS = (success, evaluation, training, quickstart, installs)
