@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from imitate.envs.arm.rules import ArmRules
@@ -27,5 +26,3 @@ with (
         pass
     page.keyboard.down("KeyE")
     page.screenshot(path=PICTURE)
-
-Image.open(PICTURE).quantize(256, dither=Image.Dither.NONE).save(PICTURE, optimize=True)

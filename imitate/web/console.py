@@ -25,7 +25,7 @@ STALE_SECONDS = 0.25
 FRAMES_IN_FLIGHT = 3
 """Enough to keep a tunnel busy, and too few for the picture to fall far behind."""
 MOST_COMMANDS = 16
-JPEG_QUALITY = 85
+JPEG_QUALITY = 92
 
 VerdictName = Literal["keep", "discard", "redo", "finish"]
 Command = Literal["start", "pause", "grip", "choose", "swap", "view"] | VerdictName
