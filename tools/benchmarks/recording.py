@@ -24,7 +24,7 @@ from imitate.core.spec import Feature, Spec
 from imitate.data.recorder import Recorder
 from imitate.data.store import Store
 from imitate.envs.pacing import RealTime
-from tools.benchmarks.harness import ROOT, run, run_peer
+from tools.benchmarks import harness
 
 RATE = 20
 NOISE = np.random.default_rng(0).integers(0, 256, (97, 32, 32, 3), np.uint8)
@@ -167,7 +167,8 @@ def on_a_small_disk():
     if sys.platform != "linux" or subprocess.run([*mount, "true"], check=False).returncode:
         return None
     code = f"import os, {__name__} as this; os.chdir('small'); this.fill_disk()"
-    return tuple(map(float, run(*mount, sys.executable, "-c", code, PYTHONPATH=str(ROOT)).split()))
+    found = harness.run(*mount, sys.executable, "-c", code, PYTHONPATH=str(harness.ROOT))
+    return tuple(map(float, found.split()))
 
 
 def faults():
@@ -222,7 +223,7 @@ def writing():
     yield "writing 96×96 frames of arm-lift, a second / a CPU second", both(*ours)
     np.save("frames.npy", slides[np.arange(episodes * steps) % len(slides)])
     for mode in ("video", "image"):
-        rates = run_peer("lerobot_writing.py", "frames.npy", f"lerobot-{mode}", mode, steps)
+        rates = harness.run_peer("lerobot_writing.py", "frames.npy", f"lerobot-{mode}", mode, steps)
         theirs = np.array(rates.split()[-2:], float)
         ratios = "ours is {:.1f}× / {:.1f}×".format(*ours / theirs)
         yield f"the same by LeRobot, as {mode}s", f"{both(*theirs)} ({ratios})"
