@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from imitate.commands.figures import drawing, label, trace
+from imitate.commands.figures import drawing, label, spread, trace
 from imitate.core.errors import InputError
 from imitate.core.spec import Array
 from imitate.data.dataset import Dataset, Entry
@@ -42,12 +42,6 @@ def write_sheet(dataset: Dataset, path: Path) -> list[str]:
             except InputError as error:
                 _write(figure, MARGIN, top + GAP, label(str(error), 170, 4), color=COLOURS["bad"])
     return [entry.id for entry in entries]
-
-
-def spread(items: Any, most: int) -> list[Any]:
-    """At most that many, evenly spaced from the first to the last."""
-    places = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
-    return [items[place] for place in places]
 
 
 def _caption(entry: Entry, mark: str | None) -> str:

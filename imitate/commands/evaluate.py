@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from imitate.core import seeds
 from imitate.core.errors import InputError, require_between
@@ -37,20 +38,46 @@ class Performance:
 class Evaluation(Performance):
     """The first policy's performance, and in `results` that of each."""
 
-    task: str
+    task: str | None
     results: list[Performance]
     video: str | None
+
+
+@dataclass(frozen=True)
+class Errors:
+    name: str
+    by_component: list[float]
+
+
+@dataclass(frozen=True)
+class DatasetEvaluation(Evaluation):
+    """How near policies come to recorded actions. Nothing is run, so success is not judged."""
+
+    dataset: str
+    is_training_set: bool
+    """Whether a policy learned from other episodes of this dataset."""
+    held_out: list[str]
+    """The ids of the episodes that were used."""
+    measure: str
+    components: list[str]
+    errors: list[Errors]
+    """For each policy."""
+    baselines: list[Errors]
+    plot: str | None
 
 
 def evaluate(
     *policies: str | Path,
     task: str | None = None,
+    dataset: str | Path | None = None,
+    plot: str | Path | None = None,
     episodes: int = 100,
     seed: int = 0,
     video: str | Path | None = None,
     sample: bool = False,
     worlds: int = 128,
     overwrite: bool = False,
+    **reading: Any,
 ) -> Evaluation:
     """Measure how often policies succeed, all on the same starts.
 
@@ -58,21 +85,34 @@ def evaluate(
         policies: Policy files, or expert.
         task: A name from `imitate tasks`, gym:ID, or a task file. By default, the task that the
             policy's dataset named.
-        episodes: How many to run for each policy.
+        dataset: Instead of running a task, compare the policies' actions with those recorded here,
+            in episodes that none of them learned from.
+        plot: With --dataset, draw predicted against recorded actions in this .png file.
+        episodes: How many to run for each policy, or the most to take from the dataset.
         seed: Decides the starts, none of which `imitate record` ever uses.
         video: Save the first three episodes of each policy as this .webm or .mp4 file.
         sample: Draw actions from the policy's distribution instead of taking the likeliest.
         worlds: How many episodes run at once. It changes the speed, never the result.
-        overwrite: Replace the video if it exists.
+        overwrite: Replace the video or plot if it exists.
     """
-    from imitate.commands.film import film, require_filmable
-    from imitate.commands.player import common_task, find_player
-    from imitate.envs.catalogue import find_task
-
     if not policies:
         raise InputError("there is nothing to evaluate. Give a policy file, or expert.")
     require_between("episodes", episodes, 1, 1_000_000)
     require_between("worlds", worlds, 1, 16_384)
+    require_between("seed", seed, 0, seeds.LARGEST)
+    if dataset:
+        if task or video:
+            raise InputError("--dataset runs no task. Leave out --task and --video, or --dataset.")
+        names, acting = list(map(str, policies)), {"seed": seed, "sample": sample, "worlds": worlds}
+        return _on_dataset(names, Path(dataset), episodes, plot, overwrite, reading, acting)
+    if unused := [name for name, value in {"plot": plot, **reading}.items() if value]:
+        option = unused[0].replace("_", "-")
+        raise InputError(f"--{option} is for recorded episodes. Add --dataset, or leave it out.")
+
+    from imitate.commands.film import film, require_filmable
+    from imitate.commands.player import common_task, find_player
+    from imitate.envs.catalogue import find_task
+
     starts = list(islice(seeds.starts(seeds.Purpose.EVALUATION, seed), episodes))
     players = [find_player(policy) for policy in policies]
     found = find_task(task) if task else common_task(players)
@@ -91,6 +131,50 @@ def evaluate(
         film(Path(video), found, players, starts, sample=sample)
     saved = str(video) if video else None
     return Evaluation(**vars(results[0]), task=found.name, results=results, video=saved)
+
+
+def _on_dataset(
+    names: list[str],
+    path: Path,
+    episodes: int,
+    plot: str | Path | None,
+    overwrite: bool,
+    reading: dict[str, Any],
+    acting: dict[str, Any],
+) -> DatasetEvaluation:
+    from imitate.commands import offline_evaluation as offline
+    from imitate.commands.figures import require_png, spread
+    from imitate.commands.prediction_plot import write_plot
+    from imitate.web.signals import component_names
+
+    if "expert" in names:
+        raise InputError("the expert needs its simulator. Leave it out, or leave out --dataset.")
+    if plot:
+        require_png(Path(plot), overwrite=overwrite)
+    trial = offline.prepare(names, path, reading)
+    comparisons, seconds = offline.run(trial, spread(trial.ids, episodes), **acting)
+    action, steps = trial.dataset.spec.action, sum(len(own.recorded) for own in comparisons)
+    *errors, repeating, constant = offline.mean_errors(comparisons, action)
+    if plot:
+        write_plot(Path(plot), comparisons, names, component_names(action))
+    results = [
+        Performance(name, len(comparisons), None, None, None, steps, took, None)
+        for name, took in zip(names, seconds, strict=True)
+    ]
+    return DatasetEvaluation(
+        **vars(results[0]),
+        task=trial.dataset.task,
+        results=results,
+        video=None,
+        dataset=str(path),
+        is_training_set=trial.is_training_set,
+        held_out=[own.id for own in comparisons],
+        measure="share wrong" if action.kind == "discrete" else "mean absolute error",
+        components=component_names(action),
+        errors=list(map(Errors, names, errors)),
+        baselines=[Errors("last action", repeating), Errors("constant", constant)],
+        plot=str(plot) if plot else None,
+    )
 
 
 def _with_progress(steps: Iterable[Step], episodes: int) -> Iterator[Step]:

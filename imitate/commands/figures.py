@@ -2,16 +2,18 @@
 
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from imitate.core.errors import InputError
 from imitate.core.files import require_writable, written_aside
 from imitate.core.spec import Array
+
+Item = TypeVar("Item")
 
 DPI = 100
 MOST_POINTS = 2000
@@ -53,6 +55,12 @@ def label(text: str, width: int, lines: int = 1) -> str:
     if len(text) > most:
         text = f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
     return textwrap.fill(text, width)
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """At most that many, evenly spaced from the first to the last."""
+    places = np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)
+    return [items[place] for place in places]
 
 
 def trace(values: Array) -> tuple[Array, Array]:

@@ -51,7 +51,8 @@ def component_names(feature: Feature) -> list[str]:
     """With units, where they are known. A component with no name goes by its index."""
     names = feature.names or [f"[{index}]" for index in range(feature.size)]
     units = feature.units or [""] * feature.size
-    return [f"{name} ({unit})" if unit else name for name, unit in zip(names, units, strict=True)]
+    pairs = zip(names, units, strict=True)
+    return [name if unit in ("", "1") else f"{name} ({unit})" for name, unit in pairs]
 
 
 def turns(episode: Episode) -> list[tuple[str, int, int]]:

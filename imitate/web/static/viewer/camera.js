@@ -1,10 +1,20 @@
 // One camera of one episode. Frames come in strips, of which the latest few are kept.
 
-import { element } from "../dom.js";
+import { byId, element } from "../dom.js";
 import { ask, showError } from "./api.js";
 
 const STRIPS_KEPT = 16;
 const STRIPS_AHEAD = 2;
+
+/** Puts cameras on the page, in a grid that has their shape. */
+export function arrangeCameras(cameras) {
+  const columns = Math.max(1, Math.floor(Math.sqrt(cameras.length)));
+  const rows = Math.ceil(cameras.length / columns);
+  const tallest = Math.max(...cameras.map(({ outline }) => outline.height / outline.width));
+  byId("cameras").style.setProperty("--columns", columns);
+  byId("cameras").style.aspectRatio = columns / (rows * tallest);
+  byId("cameras").replaceChildren(...cameras.map((camera) => camera.element));
+}
 
 export class Camera {
   #strips = new Map();

@@ -1,6 +1,7 @@
 // The current step, which the scrubber, the cameras and the plots all follow.
 
 import { byId, setTexts } from "../dom.js";
+import { arrangeCameras } from "./camera.js";
 import { COLOURS } from "./lines.js";
 
 const UNKNOWN_RATE = 10;
@@ -42,7 +43,7 @@ export class Player {
   load(outline = NOTHING, cameras = [], plots = []) {
     [this.#outline, this.#cameras, this.#plots] = [outline, cameras, plots];
     [this.#position, this.#span] = [0, { start: 0, stop: this.#last }];
-    byId("cameras").replaceChildren(...cameras.map((camera) => camera.element));
+    arrangeCameras(cameras);
     byId("plots").replaceChildren(...plots.map((plot) => plot.element));
     byId("scrubber").max = this.#last;
     this.#drawTurns();

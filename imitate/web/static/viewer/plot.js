@@ -33,7 +33,7 @@ export class Plot {
       const [{ left, width }, { start, stop }] = [chart.getBoundingClientRect(), this.#view.span];
       seek(start + Math.round(((clientX - left) / width) * (stop - start)));
     };
-    const role = element("span", { className: "muted" }, outline.role);
+    const role = element("span", { className: "muted", hidden: outline.name.startsWith(outline.role) }, outline.role);
     const title = element("h3", {}, element("span", {}, outline.name), role, ...this.#pager());
     this.element = element("article", { className: "card" }, title, chart, this.legend);
 
