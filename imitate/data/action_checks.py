@@ -40,7 +40,7 @@ def action_problems(spec: Spec, sample: Sequence[Motion], extremes: Motion) -> I
         correlations[..., copies] = 0
         yield from _shifted(response.delay_of(correlations))
     if spec.action.kind != "discrete" and np.dtype(spec.action.dtype).kind == "f":
-        yield from _stuck(spec, extremes, correlations)
+        yield from _stuck(spec, sample, extremes, correlations)
         yield from _saturated(spec, actions, extremes.actions)
         yield from _out_of_bounds(spec, extremes.actions)
 
@@ -65,16 +65,19 @@ def _shifted(delay: int) -> Iterator[str]:
         )
 
 
-def _stuck(spec: Spec, extremes: Motion, correlations: Array | None) -> Iterator[str]:
+def _stuck(
+    spec: Spec, sample: Sequence[Motion], extremes: Motion, correlations: Array | None
+) -> Iterator[str]:
     """A task need not use every component, so a constant one must give some other sign."""
-    values, spans = extremes.actions[0], extremes.spans()
+    values, is_constant = extremes.actions[0], extremes.spans().actions[0] == 0
+    travel = np.mean([motion.spans().observed[0] for motion in sample], axis=0)
 
     def is_stuck(component: int) -> bool:
         mode, value = _group(spec, component).mode, values[component]
         is_resting = value == 0 or mode == "absolute" or _may_be_gripper(spec, component)
-        return not is_resting or _moves_anyway(spec, component, spans.observed[0], correlations)
+        return not is_resting or _moves_anyway(spec, component, travel, correlations)
 
-    if stuck := [c for c in np.flatnonzero(spans.actions[0] == 0).tolist() if is_stuck(c)]:
+    if stuck := [c for c in np.flatnonzero(is_constant).tolist() if is_stuck(c)]:
         names = component_names(spec, stuck)
         listed = some([f"{name} at {values[c]:.3g}" for name, c in zip(names, stuck, strict=True)])
         yield (

@@ -29,7 +29,7 @@ def require_finite(dataset: Dataset, episode_id: str, arrays: Arrays) -> None:
     for name, value, step in unusable_values(arrays):
         raise InputError(
             f"{dataset.path}: '{name}' is {value} in episode {episode_id} at step {step}. "
-            "Repair or remove that episode, or leave it out with --mask."
+            "Repair or remove that episode, or leave it out with --skip-bad."
         )
 
 

@@ -48,6 +48,7 @@ class Inspection:
         self._sample: list[tuple[bytes, Motion]] = []
         self._sampled = 0
         self._extremes: Motion | None = None
+        self._total_scales: Motion | None = None
 
     def run(self) -> None:
         with progress_bar("checking", len(self._dataset.entries), "episodes") as bar:
@@ -90,10 +91,13 @@ class Inspection:
         # Where no action ever changes, one line says so for all episodes.
         is_alive = self._action_spans().any()
         yield from (f for f in self._found if is_alive or f.flag not in ("constant", "idle"))
+        if (total := self._total_scales) is None:
+            return
+        usual = Motion(total.observed / len(self._outlines), total.actions / len(self._outlines))
         frozen = {
             (still.episode, still.camera): still
             for still in reversed(self._stills)
-            if self._extremes and still.is_frozen(self._extremes.spans())
+            if still.is_frozen(usual)
         }
         for still in reversed(frozen.values()):
             fault = f"the camera '{still.camera}' is frozen while the robot moves"
@@ -151,6 +155,8 @@ class Inspection:
             fault = "an earlier episode is duplicated"
             self._found.append(Finding("duplicate", name, fault, f"a copy of {original}"))
         self._outlines[name] = Outline.of(motion)
+        scales = motion.scales()
+        self._total_scales = scales + self._total_scales if self._total_scales else scales
         self._extremes = _extremes([motion, self._extremes or motion])
         if original == name:
             self._add_to_sample(digest, motion)

@@ -9,6 +9,7 @@ from imitate.core.spec import Array, Spec
 
 STEADY = 0.02
 """The share of its range in the episode that a number may wander and yet be at rest."""
+SHORTEST_REST = 3
 USUAL_RATE = 15.0
 """Steps that stand for a second where a dataset states no rate."""
 
@@ -51,25 +52,36 @@ class Motion:
         """One row, with the range of each column."""
         return Motion(np.ptp(self.observed, axis=0)[None], np.ptp(self.actions, axis=0)[None])
 
+    def scales(self) -> "Motion":
+        """`spans`, but an action component that is never used has only noise for a range."""
+        spans = self.spans()
+        usual = spans.actions.mean() if spans.actions.size else 0
+        return Motion(spans.observed, np.maximum(spans.actions, usual))
+
+    def __add__(self, other: "Motion") -> "Motion":
+        return Motion(self.observed + other.observed, self.actions + other.actions)
+
 
 def idle_start(motion: Motion) -> int:
-    """How many steps pass before the action changes or anything is seen to move.
-
-    The step that causes the first movement is not idle, even if its action is like those before.
-    """
-    spans = motion.spans()
-    # A component that is never used has only its noise for a range.
-    command_spans = np.maximum(spans.actions, spans.actions.mean() if spans.actions.size else 0)
-    commanded = _first_departure(motion.actions, STEADY * command_spans)
-    jitter = (
-        np.median(np.abs(np.diff(motion.observed, 2, axis=0)), axis=0) if len(motion) > 2 else 0
-    )
-    moved = _first_departure(motion.observed, np.maximum(STEADY * spans.observed, 5 * jitter))
-    return min(commanded, moved - (moved < len(motion)))
+    """How many steps pass before the action changes or anything is seen to move."""
+    commanded, moved = _steady_steps(motion)
+    # The step that causes the first movement is not idle, even if its action is like those before.
+    idle = min(commanded, moved - (moved < len(motion)))
+    return idle if idle >= SHORTEST_REST else 0
 
 
 def idle_end(motion: Motion) -> int:
-    return idle_start(motion[::-1])
+    return min(_steady_steps(motion[::-1]))
+
+
+def _steady_steps(motion: Motion) -> tuple[int, int]:
+    """For how long the action, and for how long the observations, stay as they begin."""
+    scales, bends = motion.scales(), np.abs(np.diff(motion.observed, 2, axis=0))
+    jitter = np.median(bends, axis=0) if len(bends) else 0
+    return (
+        _first_departure(motion.actions, STEADY * scales.actions),
+        _first_departure(motion.observed, np.maximum(STEADY * scales.observed, 5 * jitter)),
+    )
 
 
 def _first_departure(values: Array, tolerance: Array) -> int:

@@ -1,5 +1,6 @@
 """Episodes that are far from all the others, in length or in their values."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -11,8 +12,10 @@ from imitate.data.motion import Motion, observed_columns
 
 LEAST_EPISODES = 5
 LENGTH_FACTOR = 3
-SPANS_AWAY = 4
+SPANS_AWAY = 3
 """How far beyond the usual range a value must lie, in widths of that range."""
+TOUCH, TOUCH_ALLOWANCE = "force|torque|wrench|effort|contact|touch|tactile", 250
+"""Such sensors read next to nothing until they meet something, as some episodes rightly do."""
 MOST_COLUMNS = 512
 """Of observations. Two numbers are kept for each, for every episode."""
 
@@ -59,7 +62,8 @@ def _by_values(outlines: Mapping[str, Outline], spec: Spec) -> Iterator[Finding]
     # A column that seldom moves, such as an object's height, is judged by its array's widest.
     spans, owners = high - low, np.array([name for name, _ in columns])
     for owner in set(owners):
-        spans[owners == owner] = spans[owners == owner].max() or np.inf
+        allowance = TOUCH_ALLOWANCE if re.search(TOUCH, owner.lower()) else 1
+        spans[owners == owner] = allowance * spans[owners == owner].max() or np.inf
     distances = np.maximum(low - lows, highs - high) / spans
     for name, own, least, most in zip(outlines, distances, lows, highs, strict=True):
         if own[column := int(own.argmax())] > SPANS_AWAY:

@@ -13,8 +13,9 @@ from imitate.data.motion import Motion
 LONGEST_SIDE = 128
 CODEC_NOISE = 24
 """Levels of 255 by which a video codec may change a pixel of a repeated picture."""
-MOVED = 0.05
-"""The share of its range in the dataset by which a number must change to count as motion."""
+EDGE = 3
+MOVED = 0.2
+"""The share of its usual range in an episode by which a number must change to count as motion."""
 
 
 @dataclass(frozen=True)
@@ -26,21 +27,20 @@ class Still:
     start: int
     stop: int
     spans: Motion
-    """How far each number ranges; if observed, in the calmer half, as a rest may end in a jerk."""
+    """How far each number ranges meanwhile."""
 
     @classmethod
     def of(cls, episode: str, camera: str, start: int, stop: int, motion: Motion) -> "Still":
-        middle = (start + stop) // 2
-        early, late = motion[start:middle].spans(), motion[middle:stop].spans()
-        observed = np.minimum(early.observed, late.observed)
-        actions = motion[start:stop].spans().actions
-        return cls(episode, camera, start, stop, Motion(observed, actions))
+        # A rest begins and ends with changes of speed that are too brief to show in a picture.
+        observed = motion[start + EDGE : stop - EDGE].spans().observed
+        spans = Motion(observed, motion[start:stop].spans().actions)
+        return cls(episode, camera, start, stop, spans)
 
-    def is_frozen(self, dataset_spans: Motion) -> bool:
+    def is_frozen(self, usual: Motion) -> bool:
         """A robot that is given no new command, or does not move, makes a still picture rightly."""
         pairs = (
-            (self.spans.actions, dataset_spans.actions),
-            (self.spans.observed, dataset_spans.observed),
+            (self.spans.actions, usual.actions),
+            (self.spans.observed, usual.observed),
         )
         return all((own > MOVED * whole).any() for own, whole in pairs if own.size)
 

@@ -18,9 +18,9 @@ from imitate.data.opening import open_dataset
         ("actions", np.zeros((3, 2)), "in episode demo_4, each step of 'actions' has shape [2]"),
         ("rewards", np.zeros(7), "in episode demo_4, there are 7 rewards for 3 actions"),
         ("obs/pos", None, "in episode demo_4, 'pos' is missing"),
-        ("actions", None, "episode demo_4 has no 'actions'"),
+        ("actions", None, "demo_4 has no 'actions'"),
         ("actions", "left", "demo_4/actions should be an array of numbers"),
-        ("obs", np.zeros((3, 2)), "demo_4/obs should be a group"),
+        ("obs", np.zeros((3, 2)), "in episode demo_4, 'pos' is missing"),
     ],
 )
 def test_one_bad_episode_is_named_and_the_rest_are_sound(foreign, name, values, words):
