@@ -44,9 +44,9 @@ def opengl():
         lack_system_package(str(error))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def chromium():
-    """A headless browser, driven by Playwright."""
+    """A headless browser. Playwright keeps an event loop running for as long as it lives."""
     from playwright.sync_api import sync_playwright
 
     path = shutil.which("chromium") or shutil.which("chromium-browser")
