@@ -63,7 +63,7 @@ def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
         width=_or(given.width, 128 if len(data.actions) <= 20_000 else 256),
         depth=_or(given.depth, 3),
         head=_or(given.head, "softmax" if is_discrete else "mixture").lower(),
-        components=_or(given.components, 8),
+        components=_or(given.components, 4),
         classes=classes,
     )
 

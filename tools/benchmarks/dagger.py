@@ -1,11 +1,10 @@
 """DAgger from five demonstrations, against plain cloning with as many labelled steps."""
 
-import os
-from pathlib import Path
-
 import numpy as np
+from matplotlib.figure import Figure
 
 import imitate
+from tools.benchmarks.harness import ROOT
 
 TASK, HORIZON, FIRST = "fetch-pick-place", 50, 5
 SEEDS, ROUNDS, EPISODES, TRIALS = (0, 1, 2), 3, 5, 200
@@ -37,10 +36,19 @@ def curves(seed):
 
 
 def dagger():
+    """Also draws the curves, as docs/images/dagger.png."""
     runs = [curves(seed) for seed in SEEDS]
+    figure = Figure(figsize=(5.5, 3.2), layout="constrained")
+    axes = figure.subplots(subplot_kw={"xlabel": "labelled steps", "ylabel": "success (%)"})
     for name in runs[0]:
-        means = np.mean([run[name] for run in runs], axis=0)
-        yield f"{name}: success by labelled steps", ", ".join(f"{n:.0f}: {s:.1%}" for n, s in means)
+        labels, rates = np.transpose([run[name] for run in runs])
+        means = labels.mean(axis=1), 100 * rates.mean(axis=1)
+        axes.plot(*means, "o-", label=name)
+        axes.fill_between(means[0], 100 * rates.min(axis=1), 100 * rates.max(axis=1), alpha=0.15)
+        points = (f"{n:.0f}: {rate:.1f}%" for n, rate in zip(*means, strict=True))
+        yield f"{name}, success by labelled steps", ", ".join(points)
+    axes.legend()
+    figure.savefig(ROOT / "docs" / "images" / "dagger.png")
 
 
 PARTS = (dagger,)
