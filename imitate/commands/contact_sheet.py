@@ -47,7 +47,8 @@ def write_sheet(dataset: Dataset, path: Path) -> list[str]:
 def _caption(entry: Entry, mark: str | None) -> str:
     outcome = {True: "success", False: "failure", None: None}[entry.success]
     facts = [label(entry.id, 22, 2), f"{entry.steps:,} steps", outcome]
-    return "\n".join(filter(None, [*facts, entry.partial and "partial", mark and f"marked {mark}"]))
+    facts += ["partial" if entry.partial else None, mark and f"marked {mark}"]
+    return "\n".join(filter(None, facts))
 
 
 def _frames(figure: Any, top: float, height: float, name: str, footage: Footage) -> None:
@@ -66,7 +67,7 @@ def _plots(figure: Any, top: float, found: list[Signal], *, with_legend: bool) -
     for column, signal in enumerate(shown):
         width = FRAMES * FRAME / len(shown)
         axes = _axes(figure, MARGIN + 0.4 + column * width, top + GAP, width - 1.4, PLOT - 0.5)
-        lines = axes.plot(*trace(signal.columns(0, MOST_LINES)))
+        lines = axes.plot(*trace(signal.components(0, MOST_LINES).T))
         part = f" (first {MOST_LINES} of {signal.size:,})" if signal.size > MOST_LINES else ""
         axes.set_title(label(signal.name, 28) + part, loc="left", y=0.97)
         axes.locator_params(nbins=3)

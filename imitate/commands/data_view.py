@@ -47,7 +47,7 @@ def data_view(
         from imitate.commands.contact_sheet import write_sheet
 
         require_png(Path(sheet), overwrite=overwrite)
-        shown = write_sheet(annotated(opened), Path(sheet))
+        shown = write_sheet(opened, Path(sheet))
     else:
         from imitate.web.server import serving
         from imitate.web.viewer import Viewer

@@ -14,7 +14,6 @@ from imitate.core.episode import Episode
 from imitate.core.errors import InputError
 from imitate.core.progress import progress_bar
 from imitate.core.spec import Array, Feature, conflicts
-from imitate.data.annotations import annotated
 from imitate.data.checks import require_finite
 from imitate.data.dataset import Dataset
 from imitate.data.opening import open_dataset, require_trainable
@@ -36,7 +35,7 @@ class Trial:
 
 def prepare(names: list[str], path: Path, reading: dict[str, Any]) -> Trial:
     policies = [load_policy(name) for name in names]
-    dataset = annotated(open_dataset(path, **held_out.common_reading(policies, reading)))
+    dataset = open_dataset(path, **held_out.common_reading(policies, reading))
     require_trainable(dataset)
     ids, is_training_set = held_out.sound_ids(dataset), False
     for name, policy in zip(names, policies, strict=True):

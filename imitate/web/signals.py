@@ -22,13 +22,16 @@ class Signal:
     def size(self) -> int:
         return math.prod(self.values.shape[1:])
 
-    def columns(self, first: int, count: int) -> Array:
-        """Some flattened components as floats, (rows, count), never holding all of a wide array."""
-        parts = [
-            part.reshape(len(part), -1)[:, first : first + count].astype(float)
-            for part in batches(self.values, self.values.shape[0])
-        ]
-        return np.concatenate(parts)
+    def components(self, first: int, count: int) -> Array:
+        """Some flattened components, (count, rows), as the narrowest floats that hold them.
+
+        A wide array is never in memory all at once.
+        """
+        parts = []
+        for part in batches(self.values, self.values.shape[0]):
+            chosen = part.reshape(len(part), -1)[:, first : first + count].T
+            parts.append(chosen.astype("f4" if np.can_cast(part.dtype, "f4") else "f8", order="C"))
+        return np.concatenate(parts, axis=1)
 
 
 def signals(spec: Spec, episode: Episode) -> list[Signal]:

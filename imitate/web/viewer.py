@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from aiohttp import web
 
+from imitate.core import schema
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
 from imitate.data.annotations import annotated
@@ -58,7 +59,7 @@ class Viewer:
     def _overview(self) -> web.Response:
         dataset = annotated(self._dataset)
         episodes = [vars(e) | {"mark": dataset.marks.get(e.id)} for e in dataset.entries]
-        return web.json_response(
+        return _json(
             {
                 "name": dataset.path.resolve().name,
                 "format": dataset.format,
@@ -75,7 +76,7 @@ class Viewer:
     def _outline(self, episode: str) -> web.Response:
         opened = self._open(int(episode))
         series = [opened.episode.actions, *opened.episode.observations.values()]
-        return web.json_response(
+        return _json(
             {
                 "rows": max(values.shape[0] for values in series),
                 "success": opened.episode.success,
@@ -91,9 +92,10 @@ class Viewer:
         )
 
     def _numbers(self, episode: str, index: str, page: str) -> web.Response:
-        """Doubles, one component after another. JSON is slower, and has no NaN."""
+        """Floats, one component after another. JSON is slower, and has no NaN."""
         signal = _at(self._open(int(episode)).signals, int(index))
-        return web.Response(body=signal.columns(int(page) * LINES, LINES).T.tobytes())
+        values = signal.components(int(page) * LINES, LINES)
+        return web.Response(body=values.tobytes(), headers={"Number-Type": values.dtype.name})
 
     def _strip(self, episode: str, index: str, page: str) -> web.Response:
         """Consecutive frames, one below another, which cost little more to decode than one."""
@@ -128,6 +130,10 @@ def _handler(answer: Callable[..., web.Response]) -> Any:
             raise web.HTTPUnprocessableEntity(text=text) from None
 
     return handle
+
+
+def _json(content: dict[str, Any]) -> web.Response:
+    return web.json_response(content, dumps=schema.to_json)
 
 
 def _at(items: Sequence[Item], position: int) -> Item:

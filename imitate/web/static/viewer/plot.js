@@ -86,7 +86,8 @@ export class Plot {
     const [page, { rows, names, size }] = [this.choice.page, this.outline];
     this.#asked = page;
     const response = await ask(`${this.address}/${page}`, { signal: this.signal });
-    const numbers = new Float64Array(await response.arrayBuffer());
+    const Numbers = response.headers.get("Number-Type") === "float32" ? Float32Array : Float64Array;
+    const numbers = new Numbers(await response.arrayBuffer());
     if (page !== this.#asked) return;
     this.#lines = Array.from({ length: numbers.length / rows }, (_, line) =>
       numbers.subarray(line * rows, (line + 1) * rows),
@@ -103,6 +104,7 @@ export class Plot {
       };
       return entry;
     });
+    this.legend.style.setProperty("--letters", Math.max(...entries.map(({ title }) => title.length)));
     this.legend.replaceChildren(...entries);
     this.#redraw();
   }
