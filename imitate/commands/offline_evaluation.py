@@ -12,7 +12,7 @@ from imitate.commands.load_policy import load_policy
 from imitate.commands.predictions import Comparison, compare, errors, predict, typical
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
-from imitate.core.progress import progress_bar
+from imitate.core.progress import log, progress_bar
 from imitate.core.spec import Array, Feature, conflicts
 from imitate.data.checks import require_finite
 from imitate.data.dataset import Dataset
@@ -46,6 +46,8 @@ def prepare(names: list[str], path: Path, reading: dict[str, Any]) -> Trial:
             )
         if (kept := held_out.held_out_ids(dataset, policy, name)) is not None:
             ids, is_training_set = [episode_id for episode_id in ids if episode_id in kept], True
+        elif sources := ", ".join(source.name for source in policy.origin.datasets):
+            log.info(f"{path} counts as new to {name}, which is untrue if made from {sources}.")
     if not ids and is_training_set:
         who = names[0] if len(names) == 1 else "all the policies"
         raise InputError(
