@@ -22,9 +22,12 @@ def action_problems(spec: Spec, sample: Sequence[Motion], extremes: Motion) -> I
     if not actions.size or len(actions) < LEAST_STEPS:
         return
     if not extremes.spans().actions.any():
+        cure = "Record the commands, or take the next joint positions with --actions next:NAME."
+        if not extremes.spans().observed.any():
+            cure = "No vector observation changes either. Check the robot's link, and record again."
         yield (
             "the actions are constant: they never change in any episode, so there is nothing to "
-            "learn. Record the commands, or take the next joint positions with --actions next:NAME."
+            f"learn. {cure}"
         )
         return
     observed = np.vstack([motion.observed for motion in sample])

@@ -36,10 +36,14 @@ ALLOWED = 2**30
 class Run:
     output: str
     seconds: float
+    cpu: float
     megabytes: float
     """The most anonymous memory that was seen."""
     first_words: float
     """Seconds until it wrote anything to standard error."""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s ({self.cpu:.2f} s of CPU), {self.megabytes:.0f} MB"
 
 
 def run(*command: object, allowed: int | None = None) -> Run:
@@ -49,6 +53,7 @@ def run(*command: object, allowed: int | None = None) -> Run:
 
     output, errors = Path("output.txt"), Path("errors.txt")
     began, peak, first_words = time.perf_counter(), 0, np.inf
+    cpu_before = sum(os.times()[2:4])
     with output.open("w") as out, errors.open("w") as err:
         child = subprocess.Popen(
             list(map(str, command)),
@@ -65,7 +70,8 @@ def run(*command: object, allowed: int | None = None) -> Run:
             time.sleep(0.01)
     if child.returncode:
         raise RuntimeError(f"{command} failed: {errors.read_text()[-2000:]}")
-    return Run(output.read_text(), time.perf_counter() - began, peak / 1000, first_words)
+    seconds, cpu = time.perf_counter() - began, sum(os.times()[2:4]) - cpu_before
+    return Run(output.read_text(), seconds, cpu, peak / 1000, first_words)
 
 
 def write_demos(path: Path, episodes: int, steps: int, columns: int, frames: bool) -> None:
@@ -92,19 +98,16 @@ def info() -> Iterator[tuple[str, str]]:
         try:
             write_demos(path, episodes, STEPS, 7, frames=True)
             name = f"data info, {path.stat().st_size / 1e9:.1f} GB in {episodes:,} episodes"
-            quick = np.median(
-                [run(*IMITATE, "data", "info", path, "--quick").seconds for _ in "123"]
-            )
+            runs = [run(*IMITATE, "data", "info", path, "--quick") for _ in range(3)]
             whole = run(*IMITATE, "data", "info", path, "--json")
         finally:
             path.unlink(missing_ok=True)
         result = json.loads(whole.output)
-        yield f"{name}, --quick", f"{quick:.2f} s"
+        yield f"{name}, --quick", str(sorted(runs, key=lambda own: own.seconds)[1])
         yield (
             f"{name}, both passes",
             f"summary after {whole.first_words:.2f} s, {result['checked']:,} episodes checked "
-            f"after {whole.seconds:.1f} s, {whole.megabytes:.0f} MB, "
-            f"{len(result['problems'])} problems",
+            f"after {whole}; {len(result['problems'])} problems",
         )
 
 
@@ -156,8 +159,7 @@ def beyond_memory() -> Iterator[tuple[str, str]]:
         rate = json.loads(measured.output)["samples_a_second"]
         yield (
             f"{name}, allowed {ALLOWED / 1e9:.2f} GB",
-            f"{measured.seconds:.1f} s in all, {rate:,.0f} samples a second, "
-            f"{measured.megabytes:.0f} MB",
+            f"{measured}; {rate:,.0f} samples a second while updating",
         )
 
 
