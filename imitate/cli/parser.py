@@ -41,7 +41,7 @@ def parse(arguments: Sequence[str]) -> Request | None:
     for place, name in enumerate(DATA_COMMANDS):
         data.command(_command(getattr(imitate, f"data_{name}"), Reading), name=name, sort_key=place)
     app.command(_command(imitate.train, TrainSettings), sort_key=4)
-    app.command(_command(imitate.evaluate), name="eval", sort_key=5)
+    app.command(_command(imitate.evaluate, Reading), name="eval", sort_key=5)
     app.command(_command(imitate.dagger), sort_key=6)
     return app(list(arguments))
 

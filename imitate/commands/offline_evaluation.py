@@ -37,22 +37,27 @@ def prepare(names: list[str], path: Path, reading: dict[str, Any]) -> Trial:
     policies = [load_policy(name) for name in names]
     dataset = open_dataset(path, **held_out.common_reading(policies, reading))
     require_trainable(dataset)
-    ids, is_training_set = held_out.sound_ids(dataset), False
+    ids, is_training_set = dataset.ids(), False
     for name, policy in zip(names, policies, strict=True):
         if found := conflicts(policy.spec, dataset.spec):
             raise InputError(
                 f"{name} does not fit {path}, where {'; '.join(found[:3])}. Give a dataset like "
                 "the one that it learned from."
             )
-        if (kept := held_out.held_out_ids(dataset, policy, name)) is not None:
-            ids, is_training_set = [episode_id for episode_id in ids if episode_id in kept], True
-        elif sources := ", ".join(source.name for source in policy.origin.datasets):
-            log.info(f"{path} counts as new to {name}, which is untrue if made from {sources}.")
+        unseen, has_seen_some = held_out.unseen_ids(dataset, policy)
+        ids, is_training_set = (
+            list(filter(set(unseen).__contains__, ids)),
+            is_training_set or has_seen_some,
+        )
+        if not has_seen_some and (sources := ", ".join(s.name for s in policy.origin.datasets)):
+            log.info(
+                f"{path} counts as new to {name}: untrue if trimmed or resampled from {sources}"
+            )
     if not ids and is_training_set:
         who = names[0] if len(names) == 1 else "all the policies"
         raise InputError(
-            f"no episode of {path} is known to be held out from {who}. Train with --held-out 0.1, "
-            "and one --seed for all, or give other episodes under another name."
+            f"no episode of {path} was held out from {who}. Train with --held-out 0.1, "
+            "and one --seed for all, or give other episodes."
         )
     return Trial(policies, dataset, ids, is_training_set)
 

@@ -1,5 +1,7 @@
 """The steps to learn from, laid end to end."""
 
+import hashlib
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -64,6 +66,17 @@ class Demonstrations:
             lengths=lengths[chosen],
             episodes=self.episodes[chosen],
         )
+
+    def fingerprints(self) -> list[str]:
+        """A short hash of each run's vectors, by which it is known in any copy of its dataset."""
+        vectors = [values for values in self.observations.values() if values.ndim == 2]
+        ends = np.cumsum(self.lengths).tolist()
+        return [
+            hashlib.sha256(
+                np.hstack([v[start:stop] for v in (*vectors, self.actions)]).tobytes()
+            ).hexdigest()[:12]
+            for start, stop in itertools.pairwise([0, *ends])
+        ]
 
     def _most_rows(self) -> int:
         row = sum(values[0].size for values in (*self.observations.values(), self.actions))

@@ -58,7 +58,10 @@ def fit(
                     say(f"update {cloning.updates:>7,}  {cloning.losses()}")
     seconds = time.perf_counter() - began
     sources = tuple(_sources(data, cloning.held_out_episodes))
-    origin = Origin(data.task, recipe.seed, sources, schema.plain(settings), cloning.updates)
+    learned = tuple(compress(data.fingerprints(), ~cloning.held_out_episodes[data.episodes]))
+    origin = Origin(
+        data.task, recipe.seed, sources, schema.plain(settings), cloning.updates, learned
+    )
     return Fit(cloning.network, settings, origin, cloning.updates, seconds, cloning.losses())
 
 

@@ -40,6 +40,8 @@ class Origin:
     """The settings that training resolved."""
     updates: int | None = None
     """The updates that were made, which are fewer than planned if training was interrupted."""
+    learned: tuple[str, ...] = ()
+    """The fingerprints of the episodes that it was trained on."""
 
 
 @dataclass(frozen=True)

@@ -61,11 +61,10 @@ def test_a_new_dataset_is_held_out_entirely_but_for_bad_episodes(folder, tmp_pat
 
 def test_a_renamed_or_edited_training_set_does_not_pass_as_held_out(folder, tmp_path):
     copy = shutil.copy(folder / "demos.hdf5", tmp_path / "fresh.hdf5")
-    with pytest.raises(imitate.InputError, match="is a copy of demos.hdf5"):
-        imitate.evaluate(folder / "good", dataset=copy)
-    fewer = demos_of(tmp_path / "demos.hdf5", steer, episodes=18)
-    with pytest.raises(imitate.InputError, match="held-out ones cannot be told"):
-        imitate.evaluate(folder / "good", dataset=fewer)
+    held_out = held_out_by(folder / "good")
+    assert set(imitate.evaluate(folder / "good", dataset=copy).held_out) == held_out
+    imitate.data_edit(copy, out=tmp_path / "fewer.hdf5", drop=min(held_out))
+    assert imitate.evaluate(folder / "good", dataset=tmp_path / "fewer.hdf5").episodes == 3
 
 
 def test_episodes_outside_the_training_mask_are_held_out(folder, tmp_path):
@@ -84,7 +83,7 @@ def test_only_episodes_held_out_from_every_policy_are_used(folder, tmp_path):
     assert set(result.held_out) == shared
 
     imitate.train(demos, out=tmp_path / "all", updates=1, held_out=0)
-    with pytest.raises(imitate.InputError, match="no episode .* is known to be held out"):
+    with pytest.raises(imitate.InputError, match="no episode .* was held out"):
         imitate.evaluate(folder / "good", tmp_path / "all", dataset=demos)
 
 
@@ -102,7 +101,9 @@ def test_our_own_folder_is_recognised_after_it_grows_and_moves(tmp_path):
     add()
     moved, plot = (tmp_path / "demos").rename(tmp_path / "moved"), tmp_path / "plot.png"
     result = imitate.evaluate(tmp_path / "policy", dataset=moved, plot=plot)
-    assert set(result.held_out) == held_out_by(tmp_path / "policy")
+    assert set(result.held_out) == held_out_by(tmp_path / "policy") | {
+        imitate.open_dataset(moved).ids()[-1]
+    }
     assert result.measure == "share wrong"
     assert [baseline.by_component for baseline in result.baselines] == [[0.25], [0.25]]
     assert plot.exists()

@@ -19,6 +19,7 @@ TOPICS = (
     "formats",
     "opening",
     "datasets",
+    "viewing",
 )
 
 for wanted in sys.argv[1:] or TOPICS:

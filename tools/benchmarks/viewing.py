@@ -62,8 +62,3 @@ def sheet():
 
 
 PARTS = (page, sheet)
-
-if __name__ == "__main__":
-    for part in PARTS:
-        for name, figure in part():
-            print(f"{name}: {figure}")
