@@ -35,6 +35,6 @@ def data_convert(
     from imitate.data.writing import write_dataset
 
     dataset, to = open_dataset(source, **reading), to or "hdf5"
-    write_dataset(dataset, Path(dest), to, overwrite=overwrite)
+    write_dataset(dataset, Path(dest), to, overwrite=overwrite, same_environment=True)
     steps = sum(entry.steps for entry in dataset.entries)
     return Conversion(str(dest), to, len(dataset.entries), steps)

@@ -11,7 +11,7 @@ from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array
 
-END_MARKS = frozenset({"terminals", "timeouts", "dones", "starts", "ends", "episodes"})
+END_MARKS = frozenset({"terminals", "timeouts", "dones", "lasts", "starts", "ends", "episodes"})
 MOST_EPISODES = 10**6
 NUMBERS_AT_ONCE = 2**21
 
@@ -25,12 +25,14 @@ def episode_stops(
 ) -> Array:
     """The row after each episode's last. `seams` pairs observations with their next values."""
     is_last = np.zeros(steps, bool)
-    for role in {"terminals", "timeouts", "dones"}.intersection(roles):
+    # d3rlpy may set `terminals` on an episode's last two rows, and marks its end apart.
+    marks = {"lasts"} if "lasts" in roles else {"terminals", "timeouts", "dones"}
+    for role in marks.intersection(roles):
         is_last |= flags(path, role, roles[role])
     if "starts" in roles:
         is_last[:-1] |= flags(path, "episode starts", roles["starts"])[1:]
     if "ends" in roles:
-        is_last[_checked_ends(path, roles["ends"], steps) - 1] = True
+        is_last[checked_ends(path, "episode_ends", roles["ends"], steps) - 1] = True
     if "episodes" in roles:
         is_last[:-1] |= _label_changes(path, roles["episodes"])
     # `terminals` alone leaves out the episodes that a time limit ended.
@@ -64,12 +66,12 @@ def flags(path: Path, role: str, column: Series) -> Array:
     return values.astype(bool)
 
 
-def _checked_ends(path: Path, column: Series, steps: int) -> Array:
+def checked_ends(path: Path, name: str, column: Series, steps: int) -> Array:
     ends = column[:].ravel()
     is_sound = len(ends) and (ends % 1 == 0).all() and 0 < ends[0] <= ends[-1] <= steps
     if not is_sound or (ends[1:] <= ends[:-1]).any():
         raise InputError(
-            f"{path}: 'episode_ends' should be whole numbers that rise from 1 to at most "
+            f"{path}: '{name}' should be whole numbers that rise from 1 to at most "
             f"{steps:,}, the number of steps. Correct it."
         )
     return ends.astype(np.int64)

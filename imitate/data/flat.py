@@ -20,12 +20,13 @@ from imitate.data.reading import Reading
 from imitate.data.window import Window
 
 ROLES = {
-    "actions": "actions?|acts|acs",
-    "observations": "observations?|obs",
-    "rewards": "(next[.])?rewards?|rews",
+    "actions": "actions?|acts?|acs",
+    "observations": "observations?|obs(_old)?",
+    "rewards": "(next[.])?rewards?|rews?",
     "terminals": "terminals?|terminated|terminations?|is_terminal",
     "timeouts": "timeouts?|truncated|truncations?",
     "dones": "(next[.])?dones?|is_last",
+    "lasts": "episode_terminals",
     "starts": "episode_starts?|is_first",
     "ends": "episode_ends",
     "episodes": "(episode|demo|trajectory|trial)(_?(index|idx|id|number))?",
@@ -37,7 +38,7 @@ ROLES = {
 NOT_OBSERVED = re.compile(
     r"infos?([/_].*)?|(task_)?index|id|.*time(stamp)?_(ms|us|ns)", re.IGNORECASE
 )
-NEXT = "next_"
+NEXT = re.compile(r"(?:next|new)_(.+)|([^/]+)_(?:next|new)(/.+)?", re.IGNORECASE)
 
 
 class Column(Series, Protocol):
@@ -110,18 +111,20 @@ def _sort(path: Path, columns: Mapping[str, Column]) -> Table:
     named: dict[str, str] = {}
     table = Table({}, {}, {}, {}, 0)
     for name, column in columns.items():
-        head, _, rest = name.removeprefix(NEXT).partition("/")
+        later = NEXT.fullmatch(name)
+        plain = "".join(later.groups("")) if later else name
+        head, _, rest = plain.partition("/")
         role = role_of(name)
         if role_of(head) == "observations":
-            observed = table.next_observations if name.startswith(NEXT) else table.observations
-            role = f"observation '{name.startswith(NEXT) * NEXT}{rest or SINGLE_OBSERVATION}'"
+            observed = table.next_observations if later else table.observations
+            role = f"{'next ' if later else ''}observation '{rest or SINGLE_OBSERVATION}'"
             observed[rest or SINGLE_OBSERVATION] = column
         elif role is not None and (role == "actions" or all(n == 1 for n in column.shape[1:])):
             table.roles[role] = column
         else:
             role = None
-            if name.startswith(NEXT) and name.removeprefix(NEXT) in columns:
-                table.next_observations[name.removeprefix(NEXT)] = column
+            if later and plain in columns:
+                table.next_observations[plain] = column
             elif NOT_OBSERVED.fullmatch(name) or role_of(head) == "actions":
                 table.extras[name] = column
             else:

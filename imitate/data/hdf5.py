@@ -16,6 +16,7 @@ import numpy as np
 
 from imitate.core.errors import InputError
 from imitate.core.spec import Array
+from imitate.data import lfs
 
 LARGEST_ARRAY = 2**32
 """Bytes in one array of one episode, or in the images asked for at once."""
@@ -121,6 +122,9 @@ class Group:
         found: list[bytes] = []
         self._handle.links.iterate(found.append)
         return [name.decode() for name in found]
+
+    def attribute_names(self) -> list[str]:
+        return list(h5py.Group(self._handle).attrs)
 
     def attribute(self, name: str) -> Any:
         """As a Python value, or None if it is absent."""
@@ -235,6 +239,7 @@ def _diagnosis(path: Path, error: Exception) -> str:
         return f"cannot read {path}: {refusal.strerror}. Check the path and permissions."
     if is_empty:
         return f"{path} is empty (0 bytes). Copy or record it again."
+    lfs.require_content(path)
     if not h5py.is_hdf5(path):
         return f"{path} is not an HDF5 file. Give a dataset in a format of docs/formats.md."
     try:

@@ -9,7 +9,7 @@ from typing import Any
 from imitate.core.errors import MOST_NAMES_LISTED, InputError, UnavailableError
 from imitate.core.files import require_exists
 from imitate.core.progress import log, progress_bar
-from imitate.data import hdf5
+from imitate.data import hdf5, lfs
 from imitate.data.actions import candidates, with_actions
 from imitate.data.annotations import annotated
 from imitate.data.dataset import Dataset
@@ -91,6 +91,7 @@ def require_trainable(dataset: Dataset) -> None:
 def _as_stored(path: Path, reading: Reading) -> Dataset:
     if (path / folder.EPISODES).is_dir():
         return folder.open_folder(path)
+    lfs.require_content(path)
     for name in FORMATS:
         module = importlib.import_module(f"imitate.data.formats.{name}")
         if module.recognises(path):

@@ -10,11 +10,12 @@ from typing import Literal, get_args
 
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError, UnavailableError, unknown
-from imitate.core.files import require_writable, writing
+from imitate.core.files import require_writable, writing, written_aside
 from imitate.core.progress import progress_bar
 from imitate.data.annotations import ANNOTATIONS
 from imitate.data.dataset import Dataset
 from imitate.data.formats import folder, lerobot, minari, minari_writer
+from imitate.data.formats.robomimic_environment import copy_environment
 from imitate.data.opening import open_dataset
 from imitate.data.store import Store, pack, save_mark, save_mask
 
@@ -22,8 +23,14 @@ Format = Literal["hdf5", "lerobot", "minari"]
 PACKED_SUFFIXES = (".hdf5", ".h5")
 
 
-def write_dataset(dataset: Dataset, dest: Path, to: Format, *, overwrite: bool) -> None:
-    """One episode at a time. `dest` appears whole or not at all."""
+def write_dataset(
+    dataset: Dataset, dest: Path, to: Format, *, overwrite: bool, same_environment: bool = False
+) -> None:
+    """One episode at a time. `dest` appears whole or not at all.
+
+    `same_environment` says that all episodes come from `dataset.path`, under their own ids and at
+    their own rate, so that what it says of its simulator is still true.
+    """
     if to not in get_args(Format):
         raise unknown("format", to, get_args(Format))
     source, target = dataset.path.resolve(), dest.resolve()
@@ -41,7 +48,10 @@ def write_dataset(dataset: Dataset, dest: Path, to: Format, *, overwrite: bool) 
         watched = replace(dataset, load=counted)
         if is_packed:
             require_writable(dest, overwrite=overwrite)
-            pack(watched, dest)
+            with written_aside(dest) as aside:
+                pack(watched, aside)
+                if same_environment:
+                    copy_environment(dataset, aside)
         else:
             write = _folder_writer(to)
             with _folder_aside(dest, overwrite) as aside:

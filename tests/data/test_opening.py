@@ -98,3 +98,11 @@ def test_a_dataset_can_cross_into_another_process(public_file, name):
     dataset = open_dataset(public_file(name), actions="next:observation[0:2]")
     copy, first = pickle.loads(pickle.dumps(dataset)), dataset.ids()[0]
     np.testing.assert_array_equal(copy.read(first).actions, dataset.read(first).actions)
+
+
+@pytest.mark.parametrize("name", ["a.hdf5", "a.npz", "a.csv", "a.zip", "a.bag", "main_data.hdf5"])
+def test_a_git_lfs_pointer_is_called_one(tmp_path, name):
+    (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\nsize 9\n")
+    for path in [tmp_path / name] + [tmp_path] * (name != "a.zip"):
+        with pytest.raises(InputError, match=f"{name} is a Git LFS pointer.*git lfs pull"):
+            open_dataset(path)

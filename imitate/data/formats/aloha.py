@@ -9,6 +9,7 @@ import numpy as np
 
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError, unknown
+from imitate.core.progress import log
 from imitate.core.spec import Array, Feature, Spec
 from imitate.data import hdf5, implied
 from imitate.data.boundaries import END_MARKS
@@ -16,13 +17,13 @@ from imitate.data.dataset import Dataset, Entry
 from imitate.data.episode_groups import Layout, survey, usual_spec
 from imitate.data.file_sets import files_in
 from imitate.data.flat import role_of
-from imitate.data.formats.lazy_frames import LazyFrames
+from imitate.data.formats.lazy_frames import JPEG_START, PNG_START, LazyFrames, decode_as_stored
 from imitate.data.hdf5 import Blobs, Group, LayoutError
 from imitate.data.reading import Reading
 
 LAYOUT = Layout("observations", "action", ("compress_len",))
 FILES_TRIED = 3
-JPEG_START, JPEG_END, PNG_START = b"\xff\xd8\xff", b"\xff\xd9", b"\x89PNG"
+BASE = "base_action"
 
 
 def recognises(path: Path) -> bool:
@@ -49,6 +50,8 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
     usual, spec = usual_spec(entries, lambda name: _spec(files[name]))
     with hdf5.opened(files[usual]) as root:
         others = [name for name in LAYOUT.observed(root)[1] if name not in spec.observations]
+        if reading.actions is None and BASE in root and root.numbers(BASE).read().any():
+            log.warning("%s: the base moves too. Add --actions action,%s to learn it.", path, BASE)
     implied.note_passed_over(path, others)
     load = functools.partial(_read, path, spec, files)
     return Dataset(path, "aloha", spec, None, entries, {}, load)
@@ -85,20 +88,14 @@ def _encoded(root: Group) -> dict[str, Blobs]:
 def _decode(blobs: Blobs, step: int) -> Array:
     import cv2
 
-    blob = blobs[step]
-    # OpenCV would fill the rest of a JPEG that was cut short with grey.
-    is_whole = blob.startswith(PNG_START) or (blob.startswith(JPEG_START) and JPEG_END in blob)
     try:
         # ALOHA hands OpenCV its RGB frames as they are, so RGB is what comes back.
-        frame = cv2.imdecode(np.frombuffer(blob, np.uint8), cv2.IMREAD_UNCHANGED)
-    except cv2.error:
-        frame = None
-    if frame is None or not is_whole:
+        return np.atleast_3d(decode_as_stored(blobs[step]))
+    except (ValueError, cv2.error):
         raise LayoutError(
             f"{blobs.name} is not a whole JPEG or PNG image at step {step}. Copy the file again, "
             "or leave it out with --skip-bad."
-        )
-    return np.atleast_3d(frame)
+        ) from None
 
 
 def _read(path: Path, spec: Spec, files: dict[str, Path], name: str) -> Episode:

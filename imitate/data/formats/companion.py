@@ -19,8 +19,8 @@ from imitate.core.spec import Array, Spec
 from imitate.data import hdf5
 from imitate.data.dataset import Dataset, Entry, Mark
 from imitate.data.formats.additions import VERSION_KEY
-from imitate.data.formats.lazy_frames import LazyFrames
 from imitate.data.patient_file import PatientFile
+from imitate.data.window import Window
 
 FILE = "imitate.hdf5"
 VERSION = 1
@@ -139,9 +139,8 @@ def _read(
         for name, feature in spec.observations.items():
             series, final = stored.observations[names[name]], arrays.get(f"final/{name}")
             if feature.kind == "image":
-                fetch = functools.partial(_frames, series, steps, final)
-                rows = steps + (final is not None)
-                observations[name] = LazyFrames(f"{found.path}: '{name}'", rows, feature, fetch)
+                tail = None if final is None else Window(final, 0, 1)
+                observations[name] = Window(series, 0, steps, tail)
             else:
                 values = series[:steps].reshape(steps, *feature.shape).astype(feature.dtype)
                 observations[name] = values if final is None else np.concatenate([values, final])
@@ -161,9 +160,3 @@ def _read(
             seed=entry.seed,
             partial=entry.partial,
         )
-
-
-def _frames(stored: Series, length: int, final: Array | None, steps: Array) -> Iterator[Array]:
-    yield from stored[steps[steps < length]]
-    if final is not None and steps[-1] == length:
-        yield final[0]

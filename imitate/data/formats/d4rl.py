@@ -17,8 +17,8 @@ LARGEST_BLOCK = 2**24
 
 
 def recognises(path: Path) -> bool:
-    roles = set(map(flat.role_of, hdf5.top_names(path)))
-    return bool(roles & {"observations", "actions"})
+    """A robot's own log may name only its clock. Then `--actions` says the rest."""
+    return any(map(flat.role_of, hdf5.top_names(path)))
 
 
 def open_dataset(path: Path, reading: Reading) -> Dataset:

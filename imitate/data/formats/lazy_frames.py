@@ -12,6 +12,7 @@ from imitate.core.spec import Array, Feature
 from imitate.data.formats.guards import explained, require_modest
 
 BATCH_BYTES = 2**25
+JPEG_START, JPEG_END, PNG_START = b"\xff\xd8\xff", b"\xff\xd9", b"\x89PNG"
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,24 @@ def batches(series: Series, rows: int) -> Iterator[Array]:
     return (series[start : min(start + size, rows)] for start in range(0, rows, size))
 
 
+def decode_as_stored(encoded: bytes | Array) -> Array:
+    """The array that OpenCV would have been given to make this picture file."""
+    import cv2
+
+    content = bytes(encoded)
+    # OpenCV would fill the rest of a JPEG that was cut short with grey.
+    is_cut = not content or (content.startswith(JPEG_START) and JPEG_END not in content)
+    flat = np.frombuffer(content, np.uint8)
+    if is_cut or (picture := cv2.imdecode(flat, cv2.IMREAD_UNCHANGED)) is None:
+        raise ValueError("a frame is not a whole JPEG or PNG image")
+    return picture
+
+
 def decode_picture(encoded: bytes | Array, shape: tuple[int, ...] | None = None) -> Array:
     """A JPEG or PNG file's pixels, colours as RGB. Grey takes a channel axis if `shape` has one."""
     import cv2
 
-    picture = cv2.imdecode(np.frombuffer(encoded, np.uint8), cv2.IMREAD_UNCHANGED)
-    if picture is None:
-        raise ValueError("a frame is not a whole JPEG or PNG picture")
+    picture = decode_as_stored(encoded)
     if picture.ndim == 3:
         return cv2.cvtColor(
             picture, cv2.COLOR_BGR2RGB if picture.shape[2] == 3 else cv2.COLOR_BGRA2RGBA

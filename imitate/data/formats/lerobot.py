@@ -12,7 +12,9 @@ from imitate.core.episode import Episode, Series
 from imitate.core.errors import InputError, unknown
 from imitate.core.progress import log
 from imitate.core.spec import Array, Feature, Spec
+from imitate.data import lfs
 from imitate.data.dataset import Dataset, Entry
+from imitate.data.flat import role_of
 from imitate.data.formats import companion, lerobot_meta
 from imitate.data.formats.guards import explained, inside, require_modest
 from imitate.data.formats.lazy_frames import LazyFrames, decode_picture
@@ -21,7 +23,6 @@ from imitate.data.implied import NO_ACTION, no_actions
 from imitate.data.reading import Reading
 
 REWARD, SUCCESS = "next.reward", "next.success"
-LFS_POINTER = b"version https://git-lfs"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,10 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
                 log.warning("%s: '%s' is left out, since its videos are absent.", path, camera)
                 del features[camera]
         action = next(filter(features.__contains__, ("action", "actions")), None)
-        observations = {k: v for k, v in features.items() if _is_observed(k, action)}
+        observations = _observed(features, action)
+        unseen = [k for k in features if k not in (*observations, *BOOKKEEPING)]
+        if listed := ", ".join(k for k in unseen if not k.startswith(("next.", "action"))):
+            log.info("%s: these are extras, not observations: %s.", path, listed)
         rate = float(info["fps"])
         spec = Spec(observations, features[action] if action else NO_ACTION, rate=rate)
         by_id = {f"episode_{place.index}": place for place in places}
@@ -72,18 +76,18 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
 
 
 def _is_video(path: Path) -> bool:
-    """A clone made without Git LFS has a short note in the place of each."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(LFS_POINTER)) != LFS_POINTER
+    return path.is_file() and not lfs.is_pointer(path)
 
 
-def _is_observed(key: str, action: str | None) -> bool:
-    if key == action or key in BOOKKEEPING or key.startswith("next."):
-        return False
-    # Another form of the action would give it away, so it is kept among the extras.
-    return not key.startswith("action") or action is None
+def _observed(features: dict[str, Feature], action: str | None) -> dict[str, Feature]:
+    """Labels, outcomes and other forms of the action would give it away, so they are extras."""
+    vectors = [k for k, feature in features.items() if feature.kind != "image" and k != "obs"]
+    if any(key.startswith("observation") for key in vectors):
+        unseen = [key for key in vectors if not key.startswith("observation")]
+    else:  # LeRobot's convention is not followed, as in openpi's datasets.
+        prefixes = ("next.", "action") if action else ("next.",)
+        unseen = [key for key in vectors if key.startswith(prefixes) or role_of(key)]
+    return {k: v for k, v in features.items() if k not in (*unseen, *BOOKKEEPING, action)}
 
 
 def _splits(splits: dict[str, Any], places: dict[str, Place]) -> dict[str, list[str]]:
@@ -106,6 +110,7 @@ def _read(contents: Contents, episode_id: str) -> Episode:
         raise InputError(f"{root}: {unknown('episode', episode_id, contents.places)}")
     place = contents.places[episode_id]
     path = root / place.table
+    lfs.require_content(path)
     with explained(f"{path}, which holds {episode_id},"):
         rows = episode_rows(path, place.index)
         if len(rows) != place.steps or not len(rows):

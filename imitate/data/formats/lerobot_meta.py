@@ -11,6 +11,7 @@ import numpy as np
 from imitate.core import schema
 from imitate.core.errors import InputError
 from imitate.core.spec import Feature
+from imitate.data import lfs
 from imitate.data.formats.guards import explained, inside, require_modest
 
 INFO = "meta/info.json"
@@ -32,6 +33,7 @@ class Place:
 
 
 def read_info(root: Path) -> dict[str, Any]:
+    lfs.require_content(root / INFO)
     info = schema.read_json((root / INFO).read_bytes(), root / INFO)
     if (version := info.get("codebase_version")) not in VERSIONS:
         raise InputError(
@@ -58,6 +60,8 @@ def feature(described: dict[str, Any], source: str) -> Feature | None:
     if isinstance(names, dict):  # {"motors": [...]}, or each name with its position.
         lists = [part for part in names.values() if isinstance(part, list)]
         names = [name for part in lists for name in part] or sorted(names, key=names.__getitem__)
+    elif len(names) == 1 and isinstance(names[0], list):  # A list for each axis.
+        names = names[0]
     # Some datasets name the axes instead of the components.
     is_named = isinstance(names, list) and shape == (len(names),)
     return Feature("vector", shape, dtype, names=tuple(map(str, names)) if is_named else None)
@@ -81,6 +85,7 @@ def places(root: Path, info: dict[str, Any]) -> list[Place]:
 
 def _places_v2(root: Path, info: dict[str, Any], cameras: list[str]) -> Iterator[Place]:
     listing = root / "meta/episodes.jsonl"
+    lfs.require_content(listing)
     with explained(listing):
         for line in filter(bytes.strip, listing.read_bytes().splitlines()):
             row = schema.read_json(line, listing)
@@ -99,6 +104,7 @@ def _places_v3(root: Path, info: dict[str, Any], cameras: list[str]) -> Iterator
 
     success = "stats/next.success/max"
     for listing in root.glob("meta/episodes/*/*.parquet"):
+        lfs.require_content(listing)
         with explained(listing), parquet.ParquetFile(listing) as table:
             require_modest(listing, (table.metadata.num_rows, 1024))
             names = [n for n in table.schema_arrow.names if n == success or "stats/" not in n]

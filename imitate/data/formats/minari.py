@@ -25,10 +25,7 @@ from imitate.data.reading import Reading
 
 METADATA = "metadata.json"
 SUCCESS_FLAGS: tuple[str, ...] = ("success", "is_success")
-START_STATES = {
-    "AdroitHandDoor": {"qpos": "qpos", "qvel": "qvel", "door_position": "door_body_pos"},
-}
-"""For a family of environments, the entry of `initial_state_dict` for each of our state fields."""
+START_STATE = "options/initial_state_dict"
 
 
 class Storage(Protocol):
@@ -40,6 +37,9 @@ class Storage(Protocol):
 
     def fact(self, number: int, name: str) -> Any:
         """An item of the episode's metadata, or None."""
+
+    def facts(self, number: int, prefix: str) -> dict[str, Any]:
+        """The items of the episode's metadata that lie below `prefix`."""
 
     def info(self, number: int, name: str) -> Array | None: ...
 
@@ -180,7 +180,10 @@ def _read(contents: Contents, episode_id: str) -> Episode:
         rewards, seed = column("rewards", "float64"), episodes.fact(number, "seed")
         parts = [series(key, feature)[:] for key, feature in contents.actions.items()]
         if list(contents.actions) != [("actions",)]:
-            flat = [no_actions(len(rewards)), *(part.reshape(len(part), -1) for part in parts)]
+            flat = [
+                no_actions(len(rewards)),
+                *(part.reshape(len(part), -1) for part in parts),
+            ]
             parts = [np.hstack(flat).astype(contents.spec.action.dtype)]
         return Episode(
             observations={_name(k): series(k, v) for k, v in contents.observations.items()},
@@ -189,19 +192,12 @@ def _read(contents: Contents, episode_id: str) -> Episode:
             terminated=bool(column("terminations", "bool")[-1:].any()),
             truncated=bool(column("truncations", "bool")[-1:].any()),
             success=entry.success,
-            states=_start_state(episodes, number, contents.task or ""),
+            states=_start_state(episodes, number),
             seed=seed if isinstance(seed, int) else None,
         )
 
 
-def _start_state(episodes: Storage, number: int, task: str) -> Arrays | None:
-    """One row, since Minari keeps no later state."""
-    for family, fields in START_STATES.items():
-        if task.startswith(family):
-            found = {
-                ours: episodes.fact(number, f"options/initial_state_dict/{theirs}")
-                for ours, theirs in fields.items()
-            }
-            if None not in found.values():
-                return {name: np.array([value], float) for name, value in found.items()}
-    return None
+def _start_state(episodes: Storage, number: int) -> Arrays | None:
+    """One row, since Minari keeps no later state. The names are those of its own simulator."""
+    rows = {name: np.array([value]) for name, value in episodes.facts(number, START_STATE).items()}
+    return {name: row for name, row in rows.items() if row.dtype.kind in "biuf"} or None

@@ -12,6 +12,7 @@ from pyarrow import parquet
 from imitate.core import schema
 from imitate.core.episode import Series
 from imitate.core.spec import Array, Feature
+from imitate.data import lfs
 from imitate.data.formats.arrow_columns import to_array
 from imitate.data.formats.guards import explained, require_modest
 from imitate.data.formats.lazy_frames import LazyFrames, decode_picture
@@ -35,6 +36,9 @@ class ArrowEpisodes:
         for part in name.split("/"):
             found = found.get(part) if isinstance(found, dict) else None
         return found
+
+    def facts(self, number: int, prefix: str) -> dict[str, Any]:
+        return self.fact(number, prefix) or {}
 
     def info(self, number: int, name: str) -> Array | None:
         folder = self._folder / str(number)
@@ -69,6 +73,7 @@ def _column(folder: Path, key: Key) -> Any:
     """None if there is no such column. Its neighbours, which may be images, stay on disk."""
     parts = []
     for path in sorted(folder.glob("part-*"), key=lambda path: (len(path.name), path.name)):
+        lfs.require_content(path)
         if path.suffix == ".parquet":
             with parquet.ParquetFile(path) as file:
                 groups = map(file.metadata.row_group, range(file.num_row_groups))

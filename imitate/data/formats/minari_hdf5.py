@@ -27,10 +27,14 @@ class Hdf5Episodes:
         return sorted(int(suffix) for suffix in suffixes if suffix.isdecimal())
 
     def steps(self, number: int) -> int:
-        return len(self._episode(number).numbers("rewards"))
+        return self._episode(number).rows("rewards") or 0
 
     def fact(self, number: int, name: str) -> Any:
         return self._episode(number).attribute(name)
+
+    def facts(self, number: int, prefix: str) -> dict[str, Any]:
+        names = [n for n in self._episode(number).attribute_names() if n.startswith(f"{prefix}/")]
+        return {name.removeprefix(f"{prefix}/"): self.fact(number, name) for name in names}
 
     def info(self, number: int, name: str) -> Array | None:
         episode = self._episode(number)
@@ -64,8 +68,6 @@ def _frames(path: Path, name: str, feature: Feature, steps: Array) -> Iterator[A
             encoded = root.blobs(name)
             yield from (decode_picture(encoded[step], feature.shape) for step in steps.tolist())
             return
-        # h5py's own chunks span many frames, and each is best read only once.
-        for run in np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1):
-            frames = stored.room(len(run))
-            stored.read_row(int(run[0]), frames)
-            yield from frames
+        frames = stored.room(len(steps))
+        stored.gather(steps, np.arange(len(steps)), frames)
+        yield from frames

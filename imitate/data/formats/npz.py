@@ -21,6 +21,7 @@ from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array
 from imitate.data import flat
+from imitate.data.boundaries import checked_ends
 from imitate.data.dataset import Dataset
 from imitate.data.formats.guards import require_modest
 from imitate.data.reading import Reading
@@ -44,7 +45,9 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
                 members[name] = member
             else:
                 others.append(name)
-    return flat.open_flat(path, "npz", _end_to_end(path, members), others, reading)
+    is_imitations = members.keys() >= {"acts", "indices", "terminal"}
+    columns = (_from_imitation if is_imitations else _end_to_end)(path, members)
+    return flat.open_flat(path, "npz", columns, others, reading)
 
 
 @contextmanager
@@ -140,3 +143,19 @@ def _end_to_end(path: Path, members: dict[str, Member]) -> dict[str, flat.Column
         for name, m in members.items()
     }
     return columns | {"episode_ends": steps * np.arange(1, episodes + 1)} if steps else columns
+
+
+def _from_imitation(path: Path, members: dict[str, Member]) -> dict[str, flat.Column]:
+    """The `imitation` library keeps the rows at which to split, and one `terminal` an episode."""
+    columns: dict[str, flat.Column] = dict(members)
+    steps, splits, terminal = members["acts"].shape[0], columns.pop("indices"), members["terminal"]
+    ends = checked_ends(path, "indices", np.append(splits[:], steps), steps)
+    if terminal.shape != ends.shape:
+        raise InputError(
+            f"{path}: 'terminal' has the shape {list(terminal.shape)}, but 'indices' makes "
+            f"{len(ends):,} episodes. Give it one value for each."
+        )
+    require_modest(f"{path}: acts", (steps,))
+    is_terminal = np.zeros(steps, bool)
+    is_terminal[ends - 1] = terminal[:]
+    return columns | {"episode_ends": ends, "terminal": is_terminal}

@@ -16,12 +16,14 @@ from imitate.core.spec import Arrays, Spec
 from imitate.data import hdf5, implied
 from imitate.data.dataset import Dataset, Entry
 from imitate.data.episode_groups import Layout, survey, usual_spec
-from imitate.data.formats import own
+from imitate.data.formats import libero, own
 from imitate.data.formats.robomimic_writer import GYM_TYPE
 from imitate.data.hdf5 import Group
 from imitate.data.reading import Reading
 
 LAYOUT = Layout("obs", "actions", ("dones", "states", "initial_state"), "next_obs")
+WRITERS = ("isaac-lab", "libero", "mimicgen", "robosuite", "robomimic")
+"""The names that a dataset in this layout may get as its format."""
 
 
 def recognises(path: Path) -> bool:
@@ -37,13 +39,19 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
         usual, spec = usual_spec(entries, lambda name: LAYOUT.spec(data.group(name)))
         implied.note_passed_over(path, LAYOUT.observed(data.group(usual))[1])
         writer = _writer(data, data.group(usual))
+        is_late = writer == "libero" and libero.is_late(data.group(usual))
         # robosuite's own recordings keep the same arguments under another name.
         arguments = _json(data, "env_args") or {"env_kwargs": _json(data, "env_info")}
         masks = root.group("mask").all_texts() if "mask" in root else {}
-    if writer == "libero":
-        log.info("%s: LIBERO records each observation after the action in the same row.", path)
+    if is_late:
+        log.info(
+            "%s: LIBERO stores each observation after the action in its row, so it is paired with "
+            "the next action. Each episode's first action is left out.",
+            path,
+        )
+        entries = [replace(entry, steps=max(entry.steps - 1, 0)) for entry in entries]
     spec = replace(spec, rate=_rate(arguments))
-    load = functools.partial(_read, path, spec, {entry.id: entry for entry in entries})
+    load = functools.partial(_read, path, spec, {entry.id: entry for entry in entries}, is_late)
     return Dataset(path, writer, spec, _task(arguments), entries, masks, load)
 
 
@@ -92,15 +100,15 @@ def _rate(arguments: dict[str, Any]) -> float | None:
     return None
 
 
-def _read(path: Path, spec: Spec, entries: dict[str, Entry], name: str) -> Episode:
+def _read(path: Path, spec: Spec, entries: dict[str, Entry], is_late: bool, name: str) -> Episode:
     if name not in entries:
         raise InputError(f"{path}: {unknown('episode', name, entries)}")
     with hdf5.opened(path) as root:
         demo, entry = root.group(f"data/{name}"), entries[name]
         episode = LAYOUT.read(path, spec, demo)
-        return replace(
-            episode, success=entry.success, seed=entry.seed, states=_states(demo) or None
-        )
+        states = _states(demo) or None
+    episode = replace(episode, success=entry.success, seed=entry.seed, states=states)
+    return libero.in_step(episode) if is_late else episode
 
 
 def _states(demo: Group) -> Arrays:

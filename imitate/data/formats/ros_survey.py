@@ -15,6 +15,7 @@ from rosbags.typesys import Stores, get_typestore
 from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Feature, Quaternion
+from imitate.data import lfs
 from imitate.data.formats import ros_messages
 from imitate.data.formats.guards import explained
 
@@ -83,6 +84,8 @@ class Clock:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Bag]:
+    for file in (path, *path.glob("*")):
+        lfs.require_content(file)
     # Bags from before ROS 2 Iron do not carry the definitions of their types.
     standard = _standard_types()
     with explained(path), AnyReader([path], default_typestore=standard) as reader:

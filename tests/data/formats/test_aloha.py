@@ -66,3 +66,12 @@ def test_a_torn_jpeg_and_a_torn_file_are_named_and_can_be_skipped(tmp_path):
     with pytest.raises(InputError, match=r"episode_1\.hdf5: .*top is not a whole JPEG.* step 1"):
         dataset.read("episode_1").observations["images/top"][:]
     assert open_dataset(tmp_path, skip_bad=True).ids() == ["episode_2"]
+
+
+@pytest.mark.parametrize("speed", [0.0, 0.1])
+def test_a_base_that_moves_is_not_left_out_in_silence(tmp_path, caplog, speed):
+    with h5py.File(tmp_path / "episode_0.hdf5", "w") as file:
+        file["observations/qpos"], file["action"] = np.ones((3, 14)), np.ones((3, 14))
+        file["base_action"] = np.full((3, 2), speed)
+    open_dataset(tmp_path)
+    assert ("--actions action,base_action" in caplog.text) == bool(speed)

@@ -102,3 +102,20 @@ def test_an_absurd_number_of_steps_is_refused_at_once(tmp_path):
         file.create_dataset("actions", (2**50, 2), "f4", chunks=(8, 2))
     with pytest.raises(InputError, match="must have 1 to 100,000,000"):
         open_dataset(tmp_path / "vast.hdf5")
+
+
+def test_d3rlpy_marks_the_ends_of_episodes_apart_from_terminals(tmp_path):
+    with h5py.File(tmp_path / "d.h5", "w") as file:
+        file["observations"], file["actions"] = np.ones((7, 2)), np.ones(7)
+        file["terminals"], file["episode_terminals"] = [0, 1, 1, 0, 0, 0, 0], [0, 0, 1, 0, 1, 0, 1]
+    dataset = open_dataset(tmp_path / "d.h5")
+    endings = [(len(e), e.terminated) for e in map(dataset.read, dataset.ids())]
+    assert endings == [(3, True), (2, False), (2, False)]
+    assert list(dataset.spec.observations) == ["observation"]
+
+
+def test_a_log_that_names_only_its_clock_takes_actions_from_any_array(tmp_path):
+    with h5py.File(tmp_path / "log.hdf5", "w") as file:
+        file["timestamp"], file["tool"] = np.arange(3) / 10, np.eye(3)
+    episode = open_dataset(tmp_path / "log.hdf5", actions="next:tool").read("episode_0")
+    np.testing.assert_array_equal(episode.actions, np.eye(3)[1:])

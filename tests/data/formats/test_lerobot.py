@@ -176,3 +176,21 @@ def test_column_of_another_shape_is_named(v2):
     change_info(v2, features=features | {"action": {"dtype": "float32", "shape": [4]}})
     with pytest.raises(InputError, match="'action' does not have its declared shape"):
         open_dataset(v2).read("episode_0")
+
+
+@pytest.mark.parametrize("state_key", ["observation.state", "state"])
+def test_outcomes_and_labels_are_not_observed(v2, state_key):
+    features = json.loads((v2 / "meta/info.json").read_text())["features"]
+    features[state_key] = features.pop("observation.state") | {"names": [["a", "b"]]}
+    labels = ["reward", "is_last", *["annotation.validity"] * (state_key != "state")]
+    change_info(v2, features=features | dict.fromkeys(labels, features["next.reward"]))
+    observations = open_dataset(v2).spec.observations
+    assert set(observations) == {state_key, CAMERA, PICTURE}
+    assert observations[state_key].names == ("a", "b")
+
+
+@pytest.mark.parametrize("pattern", ["info.json", "episodes.jsonl", "*0.parquet"])
+def test_a_clone_without_git_lfs_is_told_how_to_get_the_data(v2, pattern):
+    next(v2.rglob(pattern)).write_text("version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(InputError, match=r"is a Git LFS pointer.*git lfs pull"):
+        open_dataset(v2).read("episode_0")

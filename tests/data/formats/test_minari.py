@@ -1,5 +1,7 @@
 import json
 
+import gymnasium
+import gymnasium_robotics
 import h5py
 import minari
 import numpy as np
@@ -8,10 +10,12 @@ from gymnasium import spaces
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
-from imitate.core.env import Start
+from imitate.commands.data_replay import data_replay
 from imitate.core.errors import InputError
 from imitate.core.nesting import leaves
 from imitate.data.opening import open_dataset
+from imitate.envs.catalogue import find_named_task
+from imitate.envs.replay import start_of
 
 OBSERVED = spaces.Dict(
     camera=spaces.Box(0, 255, (32, 48, 3), np.uint8),
@@ -71,12 +75,10 @@ def test_door_equals_what_minari_reads(public_file):
 
 
 def test_door_start_state_restores_its_first_observation(public_file):
-    from imitate.envs.catalogue import find_named_task
-
     dataset = open_dataset(public_file("minari/door-human"))
     episode = dataset.read("episode_7")
     env = find_named_task(dataset.task, dataset.path).make(1)
-    first = env.reset(np.array([0]), [Start(0, episode.state_at(0))]).observations["observation"]
+    first = env.reset(np.array([0]), [start_of(env, episode)[1]]).observations["observation"]
     np.testing.assert_allclose(first[0], episode.observations["observation"][0], atol=1e-5)
 
 
@@ -151,3 +153,20 @@ def test_bad_metadata_is_named(tmp_path, changes, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
     with pytest.raises(InputError, match=f"metadata.json.*{message}"):
         open_dataset(tmp_path / "d")
+
+
+@pytest.mark.parametrize("name", ["Hammer", "Pen", "Relocate"])
+def test_every_adroit_task_replays_from_its_recorded_start(tmp_path, name):
+    gymnasium.register_envs(gymnasium_robotics)
+    env = gymnasium.make(f"AdroitHand{name}-v1")
+    seen, actions = [env.reset(seed=3)[0]], np.zeros((2, *env.action_space.shape), np.float32)
+    options = {"initial_state_dict": env.unwrapped.get_env_state()}
+    seen += [env.step(action)[0] for action in actions]
+    stored = MinariStorage.new(tmp_path / "data", env.observation_space, env.action_space, env.spec)
+    ends = {"terminations": [False] * 2, "truncations": [False, True], "rewards": [0.0] * 2}
+    stored.update_episodes(
+        [EpisodeBuffer(options=options, observations=np.array(seen), actions=actions, **ends)]
+    )
+    (result,) = data_replay(tmp_path).results
+    assert result.started_from == "rebuilt state"
+    assert result.error < 1e-5

@@ -86,3 +86,24 @@ def test_damage_anywhere_is_reported_or_harmless(tmp_path, save):
         except InputError:
             refused += 1
     assert refused > len(whole) / 6
+
+
+@pytest.mark.parametrize(("indices", "terminal"), [([2], [False, True]), ([], [True])])
+def test_the_imitation_library_marks_episodes_by_where_to_split(tmp_path, indices, terminal):
+    seen = SEEN[: 6 + len(terminal)]
+    np.savez(tmp_path / "a.npz", obs=seen, acts=DONE, indices=indices, terminal=terminal)
+    dataset = open_dataset(tmp_path / "a.npz")
+    episodes = list(map(dataset.read, dataset.ids()))
+    assert [episode.terminated for episode in episodes] == terminal
+    assert [len(episode) for episode in episodes] == np.diff([0, *indices, 6]).tolist()
+    assert np.vstack([e.observations["observation"] for e in episodes]).tolist() == seen.tolist()
+
+
+@pytest.mark.parametrize(
+    ("now", "later"),
+    [("obs", "obs_next"), ("obs_old", "obs_new"), ("state", "new_state"), ("obs/a", "obs_next/a")],
+)
+def test_the_next_observation_is_never_an_input_whatever_its_name(tmp_path, now, later):
+    np.savez(tmp_path / "a.npz", act=DONE, rew=np.ones(6), **{now: SEEN[:6], later: SEEN[1:7]})
+    (seen,) = open_dataset(tmp_path / "a.npz").read("episode_0").observations.values()
+    np.testing.assert_array_equal(seen, SEEN[:7])

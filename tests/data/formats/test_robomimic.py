@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
+from imitate.commands.data_convert import data_convert
 from imitate.core.errors import InputError
 from imitate.core.spec import Feature, Spec
 from imitate.data.dataset import Entry
@@ -85,12 +86,49 @@ def test_mimicgen_annotations_are_extras_and_not_observations(foreign):
     assert list(dataset.read("demo_0").extras) == ["datagen_info/eef_pose"]
 
 
-def test_libero_is_told_apart_and_its_late_observations_are_pointed_out(foreign, caplog):
-    with h5py.File(foreign, "r+") as file:
+@pytest.mark.parametrize("late", [1, 0], ids=["as LIBERO writes it", "made again in step"])
+def test_libero_pairs_each_action_with_what_was_seen_before_it(tmp_path, caplog, late):
+    actions = np.random.default_rng(0).normal(size=(5, 2))
+    joints = np.vstack([np.zeros(2), actions.cumsum(axis=0)])
+    with h5py.File(tmp_path / "libero.hdf5", "w") as file:
+        demo = file.create_group("data/demo_0")
         file["data"].attrs["problem_info"] = '{"language_instruction": "open the drawer"}'
+        demo["actions"], demo["rewards"] = actions, [0, 0, 0, 0, 1]
+        demo["states"] = np.column_stack([np.arange(5), joints[:5], np.ones(5)])
+        demo["obs/joint_states"] = demo["robot_states"] = joints[late:][:5]
     with caplog.at_level("INFO"):
-        assert open_dataset(foreign).format == "libero"
-    assert "each observation after the action" in caplog.text
+        dataset = open_dataset(tmp_path / "libero.hdf5")
+    assert (dataset.format, dataset.entries[0].steps) == ("libero", 5 - late)
+    assert ("first action is left out" in caplog.text) == late
+    episode = dataset.read("demo_0")
+    seen = episode.observations["joint_states"]
+    np.testing.assert_allclose(np.diff(seen, axis=0), episode.actions[:4])
+    np.testing.assert_array_equal(episode.states["flat"][:, 1:3], seen[: len(episode)])
+    np.testing.assert_array_equal(episode.extras["robot_states"], seen[: len(episode)])
+    assert episode.rewards[-1] == 1
+
+
+def test_conversion_keeps_what_robomimic_needs_to_rebuild_the_simulator(foreign, tmp_path):
+    arguments = '{"env_name": "Lift", "type": 1, "env_kwargs": {"control_freq": 20}}'
+    with h5py.File(foreign, "r+") as file:
+        file["data"].attrs.update(env_args=arguments, task="theirs", blob=np.void(b"\x80\0"))
+        file["data/demo_10"].attrs["model_file"] = scene = "<mujoco/>" * 10_000
+        del file["data/demo_0/obs"]
+    data_convert(foreign, tmp_path / "ours.hdf5", skip_bad=True)
+    with h5py.File(tmp_path / "ours.hdf5") as file:
+        assert file["data"].attrs["env_args"] == arguments
+        assert file["data/demo_9"].attrs["model_file"] == scene
+        assert file["data/demo_9/actions"][0] == 10
+    assert open_dataset(tmp_path / "ours.hdf5").task is None
+
+
+def test_a_disk_that_fills_with_the_scenes_leaves_nothing(foreign, tmp_path, disk_with_room_for):
+    with h5py.File(foreign, "r+") as file:
+        for demo in file["data"].values():
+            demo.attrs["model_file"] = "<mujoco/>" * 100_000
+    with disk_with_room_for(500_000), pytest.raises(InputError, match=r"ours\.hdf5"):
+        data_convert(foreign, tmp_path / "ours.hdf5")
+    assert list(tmp_path.iterdir()) == [foreign]
 
 
 def test_observations_may_be_one_array(tmp_path):
