@@ -11,7 +11,9 @@ from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array
 
-END_MARKS = frozenset({"terminals", "timeouts", "dones", "lasts", "starts", "ends", "episodes"})
+END_MARKS = frozenset(
+    {"terminals", "timeouts", "dones", "lasts", "starts", "ends", "lengths", "episodes"}
+)
 MOST_EPISODES = 10**6
 NUMBERS_AT_ONCE = 2**21
 
@@ -33,11 +35,16 @@ def episode_stops(
         is_last[:-1] |= flags(path, "episode starts", roles["starts"])[1:]
     if "ends" in roles:
         is_last[checked_ends(path, "episode_ends", roles["ends"], steps) - 1] = True
+    if "lengths" in roles:
+        is_last[_ends_of(path, roles["lengths"], steps) - 1] = True
     if "episodes" in roles:
         is_last[:-1] |= _label_changes(path, roles["episodes"])
     # `terminals` alone leaves out the episodes that a time limit ended.
     if not time_limit and not roles.keys() & (END_MARKS - {"terminals"}):
-        is_last[:-1] |= _restarts(roles, steps, seams)
+        restarts = _restarts(path, roles, steps, seams)
+        if count := np.count_nonzero(restarts & ~is_last[:-1]):
+            log.info("%s: %d episodes end unmarked, where time or observations jump.", path, count)
+        is_last[:-1] |= restarts
     if time_limit:
         starts = np.concatenate([[0], np.flatnonzero(is_last[:-1]) + 1])
         age = np.arange(1, steps + 1) - np.repeat(starts, np.diff(starts, append=steps))
@@ -77,6 +84,26 @@ def checked_ends(path: Path, name: str, column: Series, steps: int) -> Array:
     return ends.astype(np.int64)
 
 
+def _ends_of(path: Path, lengths: Series, steps: int) -> Array:
+    values = lengths[:].ravel()
+    if values.sum() != steps or (values < 1).any() or (values % 1).any():
+        raise InputError(
+            f"{path}: the episodes' lengths should be whole numbers that add up to {steps:,}, the "
+            f"number of steps, not {values.sum():g}. Correct them, or remove any padding."
+        )
+    return values.astype(np.int64).cumsum()
+
+
+def _require_restart(path: Path, clock: Array, lasts: Array) -> None:
+    """A clock that is reset goes most of the way back. Rows out of order make it go a little."""
+    before, after = clock[lasts] - np.nanmin(clock), clock[lasts + 1] - np.nanmin(clock)
+    if len(slips := lasts[after >= before / 2]):
+        raise InputError(
+            f"{path}: at step {slips[0] + 1} the time or count goes back, but not to its start. "
+            "Sort the rows oldest first, or add a column 'episode' that tells episodes apart."
+        )
+
+
 def _label_changes(path: Path, column: Series) -> Array:
     labels = column[:].ravel()
     if np.isnan(labels).any():
@@ -93,12 +120,15 @@ def _label_changes(path: Path, column: Series) -> Array:
     return changes
 
 
-def _restarts(roles: Mapping[str, Series], steps: int, seams: list[tuple[Series, Series]]) -> Array:
+def _restarts(
+    path: Path, roles: Mapping[str, Series], steps: int, seams: list[tuple[Series, Series]]
+) -> Array:
     """Where a clock goes back, or an observation is not the one that was to come next."""
     for role in ("counter", "timestamps"):
         if role in roles and roles[role].shape[0] == steps:
             clock = roles[role][:].ravel()
             if (goes_back := clock[1:] < clock[:-1]).any():
+                _require_restart(path, clock, np.flatnonzero(goes_back))
                 return goes_back
     jumps = np.zeros(steps - 1, bool)
     for now, later in seams:

@@ -1,7 +1,7 @@
 """What the HDF5 formats with a group for each episode have in common."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -111,6 +111,7 @@ class Layout:
     def _observations(self, path: Path, spec: Spec, group: Group, steps: int) -> dict[str, Series]:
         stored = self.observed(group)[0]
         later = _members(group, self.next_observations)[0] if self.next_observations else {}
+        _require_modest_together(group, [a for a in stored.values() if not _is_image(a)])
         observations: dict[str, Series] = {}
         for name in filter(stored.__contains__, spec.observations):
             array, final = stored[name], later.get(name)
@@ -130,13 +131,25 @@ class Layout:
     def _extras(self, group: Group, steps: int) -> Arrays:
         known = {self.observations, self.next_observations or "", "rewards", *self.reserved}
         known |= {self.actions} if self._has_actions(group) else set()
-        return {
-            name: array.read()
+        stored = {
+            name: array
             for name, array in group.contents(leave_out=known)[0].items()
-            if len(array) == steps
-            and all(array.shape[1:])
-            and implied.observation(array.shape, array.dtype).kind != "image"
+            if len(array) == steps and all(array.shape[1:]) and not _is_image(array)
         }
+        return read_all(group, stored)
+
+
+def read_all(group: Group, arrays: dict[str, Numbers]) -> Arrays:
+    _require_modest_together(group, arrays.values())
+    return {name: array.read() for name, array in arrays.items()}
+
+
+def _require_modest_together(group: Group, arrays: Iterable[Numbers]) -> None:
+    hdf5.require_modest(f"{group.name}/", sum(len(array) * array.row_bytes for array in arrays))
+
+
+def _is_image(array: Numbers) -> bool:
+    return implied.observation(array.shape, array.dtype).kind == "image"
 
 
 def _members(group: Group, name: str) -> tuple[dict[str, Numbers], list[str]]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from imitate.core.episode import Episode, Series
 from imitate.core.errors import InputError, unknown
+from imitate.core.progress import log
 from imitate.core.spec import SINGLE_OBSERVATION, Array, Spec
 from imitate.data import implied
 from imitate.data.boundaries import episode_stops, flags
@@ -29,12 +30,16 @@ ROLES = {
     "lasts": "episode_terminals",
     "starts": "episode_starts?|is_first",
     "ends": "episode_ends",
+    "lengths": "(ep|episode|traj|trajectory)_len(gth)?s",
     "episodes": "(episode|demo|trajectory|trial)(_?(index|idx|id|number))?",
     "counter": "(time_?)?step|frame|(step|frame)_(index|idx|id)",
     "timestamps": "t|time(_?stamps?)?(_s)?",
     "success": "(is_|next[.])?success",
 }
 """The names, in any letter case, that give an array a meaning. Others are observations."""
+PER_EPISODE = ("ends", "lengths")
+LATEST_SECOND = 1e11
+"""Later than any time in seconds since 1970, and earlier than any recent one in milliseconds."""
 NOT_OBSERVED = re.compile(
     r"infos?([/_].*)?|(task_)?index|id|.*time(stamp)?_(ms|us|ns)", re.IGNORECASE
 )
@@ -84,6 +89,9 @@ def open_flat(
         if name in table.next_observations and len(column.shape) <= 2
     ]
     stops = episode_stops(path, table.roles, table.steps, seams, reading.episode_steps)
+    if (clock := table.roles.get("timestamps")) is not None and (clock[:1] > LATEST_SECOND).any():
+        log.info("%s: its times are too large to be seconds, so they are only an extra.", path)
+        table.extras["time"] = table.roles.pop("timestamps")
     table, misfits = _without_misfits(path, table, len(stops))
     implied.note_passed_over(path, [*not_numbers, *misfits])
 
@@ -133,7 +141,7 @@ def _sort(path: Path, columns: Mapping[str, Column]) -> Table:
             raise InputError(
                 f"{path}: both '{named[role]}' and '{name}' could hold the {role}. Rename one."
             )
-    timed = {named[role]: column for role, column in table.roles.items() if role != "ends"}
+    timed = {named[role]: column for role, column in table.roles.items() if role not in PER_EPISODE}
     lengths = [column.shape[0] for column in (timed or table.observations).values()]
     actions = table.roles.get("actions")
     steps = max(lengths, key=lengths.count, default=0) if actions is None else actions.shape[0]

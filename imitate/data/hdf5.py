@@ -19,7 +19,11 @@ from imitate.core.spec import Array
 from imitate.data import lfs
 
 LARGEST_ARRAY = 2**32
-"""Bytes in one array of one episode, or in the images asked for at once."""
+"""Bytes in the arrays of one episode, or in the images asked for at once."""
+DEFLATE_BEST = 1032
+"""The most that deflate can shrink anything by, so a size beyond it is false."""
+LARGEST_UNCHECKED = 2**24
+"""Bytes that are read without asking whether the file holds them."""
 DEEPEST_NESTING = 16
 MOST_MEMBERS = 10_000
 """Arrays and groups below one episode."""
@@ -52,6 +56,10 @@ class Numbers:
     def __len__(self) -> int:
         return self.shape[0]
 
+    @property
+    def row_bytes(self) -> int:
+        return math.prod(self.shape[1:]) * self.dtype.itemsize
+
     def read(self) -> Array:
         values = self.room(len(self))
         self._handle.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
@@ -59,9 +67,15 @@ class Numbers:
 
     def room(self, rows: int) -> Array:
         """Memory for that many rows."""
-        shape = (rows, *self.shape[1:])
-        _require_modest(self.name, math.prod(shape) * self.dtype.itemsize)
-        return np.empty(shape, self.dtype)
+        require_modest(self.name, rows * self.row_bytes)
+        # HDF5 makes up zeros for whatever was declared and never written.
+        size = min(rows, len(self)) * self.row_bytes
+        if size > LARGEST_UNCHECKED and size > DEFLATE_BEST * self._handle.get_storage_size():
+            raise LayoutError(
+                f"{self.name} declares the shape {list(self.shape)}, but the file does not hold "
+                "that many numbers. Write them, or remove that array."
+            )
+        return np.empty((rows, *self.shape[1:]), self.dtype)
 
     def read_row(self, row: int, into: Array) -> None:
         """Fill `into`, which has the shape of an array of one or more rows, from that row on."""
@@ -97,7 +111,7 @@ class Blobs:
     def __init__(self, handle: Any, name: str) -> None:
         _require_inside(handle, name)
         self._array, self.name = h5py.Dataset(handle), name
-        _require_modest(name, math.prod(handle.shape[1:]) * handle.dtype.itemsize)
+        require_modest(name, math.prod(handle.shape[1:]) * handle.dtype.itemsize)
 
     def __len__(self) -> int:
         return self._array.shape[0] if self._array.shape else 0
@@ -262,7 +276,7 @@ def _texts(handle: Any, name: str) -> list[str]:
     ):
         raise LayoutError(f"{name} should be a list of names, such as demo_0. Write it as one.")
     _require_inside(handle, name)
-    _require_modest(name, array.size * max(array.dtype.itemsize, 64))
+    require_modest(name, array.size * max(array.dtype.itemsize, 64))
     return [value.decode() for value in array[()]]
 
 
@@ -273,7 +287,7 @@ def _require_inside(handle: Any, name: str) -> None:
             raise LayoutError(f"{name} is stored in another file. Copy its data in.")
 
 
-def _require_modest(name: str, size: int) -> None:
+def require_modest(name: str, size: int) -> None:
     if size > LARGEST_ARRAY:
         raise LayoutError(
             f"reading {name} would take {size:,} bytes, over the limit of {LARGEST_ARRAY:,}. "

@@ -1,6 +1,5 @@
 """Reads D4RL's layout: one HDF5 file whose arrays hold all episodes end to end."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,8 +32,7 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
 
 
 def _block_rows(array: hdf5.Numbers) -> int:
-    row_bytes = max(math.prod(array.shape[1:]) * array.dtype.itemsize, 1)
-    return max(min(array.chunk_rows(), LARGEST_BLOCK // row_bytes), 1)
+    return max(min(array.chunk_rows(), LARGEST_BLOCK // max(array.row_bytes, 1)), 1)
 
 
 @dataclass

@@ -12,7 +12,7 @@ from imitate.core.errors import InputError, unknown
 from imitate.core.spec import Spec
 from imitate.data import hdf5, implied
 from imitate.data.dataset import Dataset, Entry
-from imitate.data.episode_groups import Layout, survey, usual_spec
+from imitate.data.episode_groups import Layout, read_all, survey, usual_spec
 from imitate.data.hdf5 import Group
 from imitate.data.reading import Reading
 
@@ -77,5 +77,5 @@ def _read(path: Path, spec: Spec, entries: dict[str, Entry], name: str) -> Episo
             truncated=_last_flag(group, "truncated"),
             success=entries[name].success,
             seed=entries[name].seed,
-            states={key: array.read() for key, array in states.items()} or None,
+            states=read_all(group, states) or None,
         )

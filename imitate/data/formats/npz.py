@@ -24,10 +24,9 @@ from imitate.data import flat
 from imitate.data.boundaries import checked_ends
 from imitate.data.dataset import Dataset
 from imitate.data.formats.guards import require_modest
+from imitate.data.hdf5 import DEFLATE_BEST
 from imitate.data.reading import Reading
 
-DEFLATE_BEST = 1032
-"""The most that deflate can shrink anything by, so a size beyond it is false."""
 UNPACKED_AT_ONCE = 64
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, tokenize.TokenError)
 
@@ -130,7 +129,7 @@ def _end_to_end(path: Path, members: dict[str, Member]) -> dict[str, flat.Column
     """Baselines and its like stack episodes of one length: actions are (episodes, steps, n)."""
     roles = {flat.role_of(name): member for name, member in members.items()}
     actions = roles.pop("actions", None)
-    per_step = [roles[role] for role in roles if role not in (None, "observations")]
+    per_step = [roles[role] for role in roles if role not in (None, "observations", "lengths")]
     if actions is None or len(actions.shape) != 3 or any(len(m.shape) == 1 for m in per_step):
         return dict(members)
     episodes, steps, _ = actions.shape

@@ -15,7 +15,7 @@ from imitate.core.progress import log
 from imitate.core.spec import Arrays, Spec
 from imitate.data import hdf5, implied
 from imitate.data.dataset import Dataset, Entry
-from imitate.data.episode_groups import Layout, survey, usual_spec
+from imitate.data.episode_groups import Layout, read_all, survey, usual_spec
 from imitate.data.formats import libero, own
 from imitate.data.formats.robomimic_writer import GYM_TYPE
 from imitate.data.hdf5 import Group
@@ -115,13 +115,13 @@ def _states(demo: Group) -> Arrays:
     if not demo.is_group("states"):
         flat = demo.numbers("states").read() if "states" in demo else np.empty(0)
         return {"flat": flat} if flat.size else {}
-    states = demo.group("states").contents()[0]
+    states = read_all(demo, demo.group("states").contents()[0])
     if not demo.is_group("initial_state"):
-        return {name: array.read() for name, array in states.items()}
+        return states
     # Isaac Lab saves the state after each action, and the first one apart.
-    initial = demo.group("initial_state").contents()[0]
+    initial = read_all(demo, demo.group("initial_state").contents()[0])
     return {
-        name: np.concatenate([initial[name].read()[-1:], array.read()])
+        name: np.concatenate([initial[name][-1:], array])
         for name, array in states.items()
         if name in initial and initial[name].shape[1:] == array.shape[1:]
     }

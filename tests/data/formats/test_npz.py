@@ -29,6 +29,7 @@ class Trap:
         {"dones": [0, 1, 0, 0, 0, 1]},
         {"episode_starts": [1, 0, 1, 0, 0, 0]},
         {"episode_ends": [2, 6]},
+        {"traj_lengths": [2, 4]},
         {"episode": [7, 7, 3, 3, 3, 3]},
         {"step": [0, 1, 0, 1, 2, 3]},
     ],
@@ -107,3 +108,22 @@ def test_the_next_observation_is_never_an_input_whatever_its_name(tmp_path, now,
     np.savez(tmp_path / "a.npz", act=DONE, rew=np.ones(6), **{now: SEEN[:6], later: SEEN[1:7]})
     (seen,) = open_dataset(tmp_path / "a.npz").read("episode_0").observations.values()
     np.testing.assert_array_equal(seen, SEEN[:7])
+
+
+def test_padding_is_not_taken_for_steps(tmp_path):
+    np.savez(tmp_path / "a.npz", acs=DONE.reshape(2, 3, 1), ep_lens=[3, 2])
+    with pytest.raises(InputError, match=r"add up to 6, the number of steps, not 5\. .* padding"):
+        open_dataset(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("times", [[5, 4, 3, 2, 1, 0], [0, 1, 2, 4, 3, 5]])
+def test_rows_out_of_order_are_not_taken_for_new_episodes(tmp_path, times):
+    np.savez(tmp_path / "a.npz", actions=DONE, time=times)
+    with pytest.raises(InputError, match=r"goes back, but not to its start\. Sort the rows"):
+        open_dataset(tmp_path / "a.npz")
+
+
+def test_milliseconds_since_1970_are_not_taken_for_seconds(tmp_path):
+    np.savez(tmp_path / "a.npz", actions=DONE, timestamp=1.7e12 + 50 * np.arange(6))
+    episode = open_dataset(tmp_path / "a.npz").read("episode_0")
+    assert (episode.timestamps, list(episode.extras)) == (None, ["time"])

@@ -249,3 +249,17 @@ def test_a_file_with_no_episodes_says_so(tmp_path):
         file.create_group("data")
     with pytest.raises(InputError, match=r"no episodes\. Record some"):
         open_dataset(tmp_path / "none.hdf5")
+
+
+@pytest.mark.parametrize("place", ["obs", "states", "datagen_info"])
+@pytest.mark.parametrize(
+    ("arrays", "width", "message"),
+    [(1, 10**8, "does not hold that many"), (400, 10**6, "over the limit")],
+)
+def test_a_small_file_cannot_ask_for_gigabytes(tmp_path, place, arrays, width, message):
+    with h5py.File(tmp_path / "hollow.hdf5", "w") as file:
+        file["data/demo_0/actions"] = np.ones((3, 1))
+        for number in range(arrays):
+            file.create_dataset(f"data/demo_0/{place}/{number}", (3, width), "f4")
+    with pytest.raises(InputError, match=f"demo_0/.*{message}"):
+        open_dataset(tmp_path / "hollow.hdf5").read("demo_0")
