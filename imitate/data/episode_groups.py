@@ -145,7 +145,9 @@ def read_all(group: Group, arrays: dict[str, Numbers]) -> Arrays:
 
 
 def _require_modest_together(group: Group, arrays: Iterable[Numbers]) -> None:
-    hdf5.require_modest(f"{group.name}/", sum(len(array) * array.row_bytes for array in arrays))
+    hdf5.require_within_limit(
+        f"{group.name}/", sum(len(array) * array.row_bytes for array in arrays)
+    )
 
 
 def _is_image(array: Numbers) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -56,6 +56,12 @@ class Column(Series, Protocol):
 def role_of(name: str) -> str | None:
     fitting = (role for role, names in ROLES.items() if re.fullmatch(names, name, re.IGNORECASE))
     return next(fitting, None)
+
+
+def is_observed(name: str, others: Container[str]) -> bool:
+    """Whether a policy may see this array: it is no outcome, count, or other array's next value."""
+    is_later = (later := NEXT.fullmatch(name)) and "".join(later.groups("")) in others
+    return role_of(name) in (None, "observations") and not is_later
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class Numbers:
 
     def room(self, rows: int) -> Array:
         """Memory for that many rows."""
-        require_modest(self.name, rows * self.row_bytes)
+        require_within_limit(self.name, rows * self.row_bytes)
         # HDF5 makes up zeros for whatever was declared and never written.
         size = min(rows, len(self)) * self.row_bytes
         if size > LARGEST_UNCHECKED and size > DEFLATE_BEST * self._handle.get_storage_size():
@@ -111,7 +111,7 @@ class Blobs:
     def __init__(self, handle: Any, name: str) -> None:
         _require_inside(handle, name)
         self._array, self.name = h5py.Dataset(handle), name
-        require_modest(name, math.prod(handle.shape[1:]) * handle.dtype.itemsize)
+        require_within_limit(name, math.prod(handle.shape[1:]) * handle.dtype.itemsize)
 
     def __len__(self) -> int:
         return self._array.shape[0] if self._array.shape else 0
@@ -154,7 +154,7 @@ class Group:
         return Group(self._child(name), f"{self.name}/{name}")
 
     def numbers(self, name: str) -> Numbers:
-        return Numbers(self._child(name), f"{self.name}/{name}")
+        return Numbers(self._child(name), f"{self.name}/{name.lstrip('/')}")
 
     def all_numbers(self) -> dict[str, Numbers]:
         """Every array below this group, by its path from here."""
@@ -276,7 +276,7 @@ def _texts(handle: Any, name: str) -> list[str]:
     ):
         raise LayoutError(f"{name} should be a list of names, such as demo_0. Write it as one.")
     _require_inside(handle, name)
-    require_modest(name, array.size * max(array.dtype.itemsize, 64))
+    require_within_limit(name, array.size * max(array.dtype.itemsize, 64))
     return [value.decode() for value in array[()]]
 
 
@@ -287,11 +287,11 @@ def _require_inside(handle: Any, name: str) -> None:
             raise LayoutError(f"{name} is stored in another file. Copy its data in.")
 
 
-def require_modest(name: str, size: int) -> None:
+def require_within_limit(source: object, size: int, refusal: type[Exception] = LayoutError) -> None:
     if size > LARGEST_ARRAY:
-        raise LayoutError(
-            f"reading {name} would take {size:,} bytes, over the limit of {LARGEST_ARRAY:,}. "
-            "Split the episode."
+        raise refusal(
+            f"{source} would take {size:,} bytes at once, over the limit of {LARGEST_ARRAY:,}. "
+            "Correct its declared size, or split it."
         )
 
 

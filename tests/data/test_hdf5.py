@@ -88,7 +88,7 @@ def test_images_stay_on_disk_until_they_are_indexed(foreign):
             demo.create_dataset("obs/huge", shape, np.uint8, chunks=frame)
     frames = open_dataset(foreign).read("demo_0").observations["huge"]
     assert frames.shape == shape
-    with pytest.raises(InputError, match="5,400,000,000 bytes, over the limit"):
+    with pytest.raises(InputError, match=": /data.* 5,400,000,000 bytes at once, over the"):
         frames[:]
 
 

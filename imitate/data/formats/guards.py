@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from imitate.core.errors import InputError
-from imitate.data.hdf5 import LARGEST_ARRAY
+from imitate.data.hdf5 import require_within_limit
 
 
 @contextmanager
@@ -37,8 +37,4 @@ def inside(root: Path, relative: str, source: object) -> Path:
 
 def require_modest(source: object, shape: tuple[int, ...], dtype: str = "uint8") -> None:
     """Refuse an array by its declared size, before there is memory for it."""
-    if (size := math.prod(shape) * np.dtype(dtype).itemsize) > LARGEST_ARRAY:
-        raise InputError(
-            f"{source} would take {size:,} bytes at once, over the limit of {LARGEST_ARRAY:,}. "
-            "Correct its declared size, or split it."
-        )
+    require_within_limit(source, math.prod(shape) * np.dtype(dtype).itemsize, InputError)

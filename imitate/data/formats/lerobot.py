@@ -14,7 +14,7 @@ from imitate.core.progress import log
 from imitate.core.spec import Array, Feature, Spec
 from imitate.data import lfs
 from imitate.data.dataset import Dataset, Entry
-from imitate.data.flat import role_of
+from imitate.data.flat import is_observed
 from imitate.data.formats import companion, lerobot_meta
 from imitate.data.formats.guards import explained, inside, require_modest
 from imitate.data.formats.lazy_frames import LazyFrames, decode_picture
@@ -81,12 +81,14 @@ def _is_video(path: Path) -> bool:
 
 def _observed(features: dict[str, Feature], action: str | None) -> dict[str, Feature]:
     """Labels, outcomes and other forms of the action would give it away, so they are extras."""
-    vectors = [k for k, feature in features.items() if feature.kind != "image" and k != "obs"]
+    vectors = [k for k, feature in features.items() if feature.kind != "image"]
     if any(key.startswith("observation") for key in vectors):
         unseen = [key for key in vectors if not key.startswith("observation")]
     else:  # LeRobot's convention is not followed, as in openpi's datasets.
         prefixes = ("next.", "action") if action else ("next.",)
-        unseen = [key for key in vectors if key.startswith(prefixes) or role_of(key)]
+        unseen = [
+            key for key in vectors if key.startswith(prefixes) or not is_observed(key, features)
+        ]
     return {k: v for k, v in features.items() if k not in (*unseen, *BOOKKEEPING, action)}
 
 

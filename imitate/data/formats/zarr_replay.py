@@ -13,6 +13,7 @@ from imitate.core.errors import InputError, unknown
 from imitate.core.progress import log
 from imitate.core.spec import Array, Feature, Spec
 from imitate.data.dataset import Dataset, Entry
+from imitate.data.flat import is_observed
 from imitate.data.formats.guards import explained, require_modest
 from imitate.data.formats.lazy_frames import LazyFrames
 from imitate.data.implied import NO_ACTION, no_actions, observation
@@ -66,6 +67,9 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
         found = next(filter(columns.__contains__, keys), None)
         if found and (role == "actions" or columns[found].feature.size == 1):
             roles[role] = columns.pop(found)
+    unseen = {key: column for key, column in columns.items() if not is_observed(key, columns)}
+    columns = {key: column for key, column in columns.items() if key not in unseen}
+    extras = {key: column for key, column in unseen.items() if column.feature.kind != "image"}
     action = roles["actions"].feature if "actions" in roles else NO_ACTION
     return Dataset(
         path=path,
@@ -74,7 +78,7 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
         task=None,
         entries=[Entry(episode_id, len(span)) for episode_id, span in spans.items()],
         masks={},
-        load=functools.partial(_read, path, spans, columns, roles),
+        load=functools.partial(_read, path, spans, columns, roles, extras),
     )
 
 
@@ -142,6 +146,7 @@ def _read(
     spans: dict[str, range],
     columns: dict[str, Column],
     roles: dict[str, Column],
+    extras: dict[str, Column],
     episode_id: str,
 ) -> Episode:
     from imitate.data.formats.zarr_arrays import arrays
@@ -165,6 +170,7 @@ def _read(
         actions=found.get("actions", no_actions(len(span))),
         rewards=found["rewards"].ravel() if "rewards" in found else None,
         timestamps=found["timestamps"].ravel() if "timestamps" in found else None,
+        extras={key: series(column)[:] for key, column in extras.items()},
     )
 
 

@@ -125,3 +125,12 @@ def test_damaged_chunk_costs_only_its_episode(tmp_path):
     with pytest.raises(InputError, match="'data/action' in episode_1 is damaged"):
         open_dataset(tmp_path / "b").read("episode_1")
     assert open_dataset(tmp_path / "b", skip_bad=True).ids() == ["episode_0"]
+
+
+def test_outcomes_and_next_values_are_not_observed(tmp_path):
+    root = zarr.open_group(tmp_path / "buffer.zarr", mode="w")
+    root.create_array("meta/episode_ends", data=np.array([3]))
+    for name in ("action", "state", "next_state", "done"):
+        root.create_array(f"data/{name}", data=np.ones((3, 1)))
+    episode = open_dataset(tmp_path / "buffer.zarr").read("episode_0")
+    assert (list(episode.observations), set(episode.extras)) == (["state"], {"next_state", "done"})
