@@ -5,15 +5,14 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from imitate.core.spec import Array, Arrays
-from imitate.envs.arm.poses import attitude, length
+from imitate.envs.arm.poses import axes, length
 from imitate.envs.arm.settings import Condition, ranges
 
 ORIGIN = np.array([[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]])
 
 
-def _tilt(own: Array, other: Array) -> Array:
-    cosine = (attitude(other).inv() * attitude(own)).as_matrix()[:, 2, 2]
-    return np.degrees(np.arccos(np.clip(cosine, -1, 1)))
+def _degrees(cosines: Array) -> Array:
+    return np.degrees(np.arccos(np.clip(cosines, -1, 1)))
 
 
 MEASURES: dict[str, Callable[[Array, Array], Array]] = {
@@ -22,8 +21,8 @@ MEASURES: dict[str, Callable[[Array, Array], Array]] = {
     "z": lambda own, other: (own - other)[:, 2],
     "distance": lambda own, other: length((own - other)[:, :3])[:, 0],
     "horizontal": lambda own, other: length((own - other)[:, :2])[:, 0],
-    "tilt": _tilt,
-    "angle": lambda own, other: np.degrees((attitude(other).inv() * attitude(own)).magnitude()),
+    "tilt": lambda own, other: _degrees(np.vecdot(axes(own)[:, :, 2], axes(other)[:, :, 2])),
+    "angle": lambda own, other: 2 * _degrees(np.abs(np.vecdot(own[:, 3:], other[:, 3:]))),
 }
 
 

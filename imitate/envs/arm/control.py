@@ -24,7 +24,8 @@ class Controller:
         self._batch, self._parameters = batch, parameters
         self.kinematics = Kinematics(arm, batch.nsim)
         joints = [model.joint(ARM + name) for name in joint_names(arm)]
-        self._addresses = [joint.qposadr[0] for joint in joints]
+        self._addresses = np.array([joint.qposadr[0] for joint in joints])
+        self._positions = batch.bind("qpos")
         self._closed = np.array(arm.gripper.closed)
         self._stroke = np.subtract(arm.gripper.open, arm.gripper.closed)
         self.targets = np.zeros((batch.nsim, len(self._addresses)))
@@ -40,35 +41,33 @@ class Controller:
         tool = self._parameters.tool
         fingers = self._closed + self._stroke * (tool.opening if tool else 1)
         self.targets[world] = np.concatenate([self.kinematics.home, fingers])
-        self._batch.qpos[world, self._addresses] = self.targets[world]
+        self._positions[world, self._addresses] = self.targets[world]
         self._batch.ctrl[world, : len(self._addresses)] = self.targets[world]
 
     def advance(self, worlds: Array, actions: Array) -> None:
         targets = self.targets[worlds]
         arm, fingers = targets[:, : self._joints], targets[:, self._joints :]
-        step = np.hstack(
-            [self._arm_step(worlds, arm, actions[:, :-1]), self._finger_step(fingers, actions)]
-        )
+        parts = self._arm_step(worlds, arm, actions[:, :-1]), self._finger_step(fingers, actions)
+        step = np.concatenate(parts, axis=1)
         control = np.zeros((len(worlds), len(self._ramp), self._batch.model.nu))
         control[..., : targets.shape[1]] = targets[:, None] + step[:, None] * self._ramp
         self._batch.rollout(len(self._ramp), control, record=(), ids=worlds)
         self.targets[worlds] = targets + step
 
     def joint_positions(self, worlds: Array) -> Array:
-        return self._batch.qpos[worlds][:, self._addresses[: self._joints]]
+        return self._positions[worlds[:, None], self._addresses[: self._joints]]
 
     def opening(self, worlds: Array) -> Array:
         """(worlds, 1), from 0 when closed to 1 when open."""
-        fingers = self._batch.qpos[worlds][:, self._addresses[self._joints :]]
+        fingers = self._positions[worlds[:, None], self._addresses[self._joints :]]
         return ((fingers - self._closed) / self._stroke).mean(axis=1, keepdims=True)
 
     def action(self) -> tuple[Feature, tuple[ActionGroup, ...]]:
         """What the action's numbers mean."""
         if self._parameters.control == "cartesian":
             names: tuple[str, ...] = ("x", "y", "z", "rx", "ry", "rz")
-            units: tuple[str, ...] = (f"{METRES_PER_ACTION} m",) * 3 + (
-                f"{RADIANS_PER_ACTION} rad",
-            ) * 3
+            moving, turning = f"{METRES_PER_ACTION} m", f"{RADIANS_PER_ACTION} rad"
+            units: tuple[str, ...] = (moving,) * 3 + (turning,) * 3
             low, high = -np.ones(6), np.ones(6)
             arm = ActionGroup("arm", 0, 6, "delta", "cartesian", frame="world")
         else:
@@ -96,8 +95,8 @@ class Controller:
         jacobian = kinematics.jacobian(targets)
         lead = np.matvec(jacobian, targets - self.joint_positions(worlds))
         # Motion into an obstacle fades over the leash's second half, and any excess is taken back.
-        slack = np.clip(2 - 2 * lead * np.sign(actions) / LEASH, 0, 1)
-        excess = lead - np.clip(lead, -LEASH, LEASH)
+        slack = (2 - 2 * lead * np.sign(actions) / LEASH).clip(0, 1)
+        excess = lead - lead.clip(-LEASH, LEASH)
         return kinematics.step(targets, jacobian, slack * actions * TWIST_PER_ACTION - excess)
 
     def _finger_step(self, targets: Array, actions: Array) -> Array:
@@ -105,4 +104,4 @@ class Controller:
             return np.zeros_like(targets)
         wanted = self._closed + self._stroke * (actions[:, -1:] + 1) / 2
         largest = np.abs(self._stroke) / STROKE_STEPS
-        return np.clip(wanted - targets, -largest, largest)
+        return (wanted - targets).clip(-largest, largest)

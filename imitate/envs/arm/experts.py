@@ -16,7 +16,7 @@ from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
 from imitate.envs.arm.control import TWIST_PER_ACTION
 from imitate.envs.arm.kinematics import Kinematics
-from imitate.envs.arm.poses import attitude, heading, length, wrapped
+from imitate.envs.arm.poses import axes, heading, length, wrapped
 from imitate.envs.arm.settings import METRES_PER_ACTION, RADIANS_PER_ACTION
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -61,7 +61,7 @@ def _insert(seen: Arrays) -> Array:
 
 def _drawer(seen: Arrays) -> Array:
     cabinet = seen["cabinet_pose"]
-    pulled_out = cabinet[:, :3] + attitude(cabinet).apply((-0.095, 0, 0))
+    pulled_out = cabinet[:, :3] + axes(cabinet)[:, :, 0] * -0.095
     pulling = _move(seen, pulled_out - seen["handle_pose"][:, :3], heading(cabinet), CLOSED)
     return _holding(seen, "handle", heading(cabinet), pulling)
 
@@ -92,8 +92,8 @@ def _funnelled(to_goal: Array, height: Array) -> Array:
 
 def _face(seen: Arrays, name: str) -> Array:
     """The heading, within 50° of straight ahead, that squares the gripper with a box."""
-    axes = attitude(seen[f"{name}_pose"]).as_matrix()
-    level = axes[np.arange(len(axes)), :, np.abs(axes[:, 2]).argmin(axis=1)]
+    edges = axes(seen[f"{name}_pose"])
+    level = edges[np.arange(len(edges)), :, np.abs(edges[:, 2]).argmin(axis=1)]
     yaw, own = np.arctan2(level[:, 1:2], level[:, :1]), heading(seen["ee_pose"])
     # Of two faces that are both near 45° it keeps the nearer, lest it dither between them.
     nearest = own + wrapped(yaw - own, np.pi / 2)
@@ -109,7 +109,7 @@ def _sparing(to_obstacle: Array, yaw: Array, crowded: float) -> Array:
 
 def _turn(seen: Arrays, yaw: Array) -> Array:
     """Nearly the rotation vector that points the gripper down, with that heading."""
-    x, y, _ = attitude(seen["ee_pose"]).as_matrix()[:, :, 2].T
+    x, y, _ = axes(seen["ee_pose"])[:, :, 2].T
     return np.column_stack([-y, x, yaw - heading(seen["ee_pose"])])
 
 

@@ -10,8 +10,8 @@ from imitate.envs.arm.settings import RATE, Arm
 from imitate.envs.batched import new_batch
 
 DEFAULT_SPEED = 2.0
-DAMPING = 1e-5
-"""λ², which can be small since the arm is kept away from singularities."""
+DAMPING = 1e-5 * np.eye(6)
+"""λ² I, which can be small since the arm is kept away from singularities."""
 LARGEST_LEVERAGE = 40.0
 WEIGHTS = np.repeat([1, 0.3], 3)
 """Weighs the rotation of a twist against its translation."""
@@ -32,21 +32,22 @@ class Kinematics:
             [joint.range if joint.limited[0] else (-np.inf, np.inf) for joint in joints]
         )
         self.largest_step = np.array(arm.speeds or [DEFAULT_SPEED] * len(joints)) / RATE
-        self._addresses = [joint.qposadr[0] for joint in joints]
-        self._dofs = [joint.dofadr[0] for joint in joints]
+        self._addresses = np.array([joint.qposadr[0] for joint in joints])
+        self._dofs = np.array([joint.dofadr[0] for joint in joints])
         self._batch = new_batch(model, size)
         site = model.site(ARM + END_EFFECTOR)
         self._tip = self._batch.bind("site_xpos")[:, site.id]
         self._centre = self._batch.bind("subtree_com")[:, model.body_rootid[site.bodyid[0]]]
-        self._motions = self._batch.bind("cdof")
+        self._positions, self._motions = self._batch.bind("qpos"), self._batch.bind("cdof")
 
     def jacobian(self, positions: Array) -> Array:
         """(worlds, 6, joints): the twist for a unit of each joint."""
         rows = len(positions)
-        self._batch.qpos[:rows, self._addresses] = positions
+        self._positions[:rows, self._addresses] = positions
         self._batch.forward(np.arange(rows), mujoco.mjtStage.mjSTAGE_POS)
         # MuJoCo's motion axes are taken about the arm's centre of mass.
-        turning, moving = self._motions[:rows, self._dofs, :3], self._motions[:rows, self._dofs, 3:]
+        motions = self._motions[:rows].take(self._dofs, axis=1)
+        turning, moving = motions[..., :3], motions[..., 3:]
         lever = (self._tip[:rows] - self._centre[:rows])[:, None]
         return np.concatenate([moving + cross(turning, lever), turning], axis=2).mT
 
@@ -57,6 +58,8 @@ class Kinematics:
         singularity loses the axes that do, so the gripper never moves in a way that was not asked.
         """
         steps, blocked = self._attempt(positions, jacobian, twists)
+        if not blocked.any():
+            return steps
         rows = np.flatnonzero(blocked)
         steps[rows] = 0
         for axis in np.flatnonzero(twists[rows].any(axis=0)):
@@ -86,9 +89,9 @@ class Kinematics:
 
 def _inverse(jacobian: Array) -> Array:
     """Damped least squares: Jᵀ (J Jᵀ + λ² I)⁻¹."""
-    return jacobian.mT @ np.linalg.inv(jacobian @ jacobian.mT + DAMPING * np.eye(6))
+    return jacobian.mT @ np.linalg.inv(jacobian @ jacobian.mT + DAMPING)
 
 
 def _leverage(inverse: Array) -> Array:
     """Radians of the joints for a metre of the gripper, which soar near a singularity."""
-    return np.linalg.norm(inverse * WEIGHTS, axis=(1, 2))
+    return np.sqrt((inverse**2 @ WEIGHTS**2).sum(axis=1))

@@ -1,15 +1,22 @@
-"""Poses as rows of seven: a position, then a quaternion with w first."""
+"""Poses as rows of seven: a position, then a quaternion with w first.
+
+SciPy and NumPy have all of this, but their checks would take half of a single world's step.
+"""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from imitate.core.spec import Array
 
+_IDENTITY = np.eye(3)
+_LEVI_CIVITA = np.cross(_IDENTITY[:, None], _IDENTITY)
 _NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])
 
 
-def attitude(poses: Array) -> Rotation:
-    return Rotation.from_quat(poses[:, 3:], scalar_first=True)
+def axes(poses: Array) -> Array:
+    """(rows, 3, 3) rotation matrices, whose columns are the pose's own axes."""
+    w, v = poses[:, 3, None, None], poses[:, 4:]
+    skew = -np.matvec(_LEVI_CIVITA, v[:, None])
+    return _IDENTITY + 2 * (w * skew + skew @ skew)
 
 
 def heading(poses: Array) -> Array:
@@ -24,9 +31,8 @@ def wrapped(angles: Array, period: float = 2 * np.pi) -> Array:
 
 
 def cross(a: Array, b: Array) -> Array:
-    """As `np.cross`, whose checks would take a quarter of a single world's step."""
-    return a[..., _NEXT] * b[..., _LAST] - a[..., _LAST] * b[..., _NEXT]
+    return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
 
 
 def length(vectors: Array) -> Array:
-    return np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.sqrt(np.vecdot(vectors, vectors))[:, None]

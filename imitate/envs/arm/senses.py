@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+import mujoco
 import numpy as np
 from mujoco.batch import Batch
-from scipy.spatial.transform import Rotation
 
 from imitate.core.spec import Array, Arrays, Feature, Quaternion
 from imitate.envs.arm.control import Controller
@@ -28,6 +28,11 @@ class Senses:
             name: model.body(object_name(parameters, name)).id for name in parameters.objects
         }
         self._tip, self._wrist = model.site(ARM + END_EFFECTOR).id, model.site(ARM + WRIST).id
+        self._tip_body = model.site_bodyid[self._tip]
+        # MuJoCo gives a site no quaternion. It is its body's times its own, which is linear.
+        self._body_to_tip = np.empty((4, 4))
+        for product, unit in zip(self._body_to_tip, np.eye(4), strict=True):
+            mujoco.mju_mulQuat(product, unit, model.site_quat[self._tip])
         self._hand = model.site_bodyid[self._wrist]
         self._weight = model.body_subtreemass[self._hand] * model.opt.gravity
 
@@ -45,38 +50,37 @@ class Senses:
 
     def read(self, worlds: Array) -> Arrays:
         batch = self._batch
-        turned = Rotation.from_matrix(self._axes(worlds, self._tip), assume_valid=True)
         tip = batch.site_xpos[worlds, self._tip]
-        gripper = _pose(tip, turned.as_quat(scalar_first=True), POINTING_DOWN)
+        gripper = _pose(tip, batch.xquat[worlds, self._tip_body] @ self._body_to_tip, POINTING_DOWN)
         seen = {
             "joint_positions": self._controller.joint_positions(worlds),
             "ee_pose": gripper,
             "gripper": self._controller.opening(worlds),
             **self._wrench(worlds, tip),
         }
+        own_heading = heading(gripper)
         for name, body in self._objects.items():
             pose = _pose(batch.xpos[worlds, body], batch.xquat[worlds, body], UPRIGHT)
-            yaw = wrapped(heading(pose) - heading(gripper))
+            yaw = wrapped(heading(pose) - own_heading)
             seen[f"{name}_pose"] = pose
-            seen[f"{name}_from_gripper"] = np.hstack([pose[:, :3] - tip, yaw])
+            seen[f"{name}_from_gripper"] = np.concatenate([pose[:, :3] - tip, yaw], axis=1)
         return seen
 
     def _wrench(self, worlds: Array, tip: Array) -> Arrays:
         """What the surroundings exert on the hand, in the world's axes and about the fingertips."""
-        batch, axes = self._batch, self._axes(worlds, self._wrist)
+        batch = self._batch
+        axes = batch.site_xmat[worlds, self._wrist].reshape(-1, 3, 3)
         # MuJoCo measures what the wrist exerts on the hand, which includes holding it up.
         force, torque = (np.matvec(axes, batch.sensordata[worlds, i : i + 3]) for i in (0, 3))
         torque += cross(batch.site_xpos[worlds, self._wrist] - tip, force)
         torque += cross(batch.subtree_com[worlds, self._hand] - tip, self._weight)
         return {"force": -force - self._weight, "torque": -torque}
 
-    def _axes(self, worlds: Array, site: int) -> Array:
-        return self._batch.site_xmat[worlds, site].reshape(-1, 3, 3)
-
 
 def _pose(positions: Array, quaternions: Array, usual: Array) -> Array:
     """Of a rotation's two quaternions, the one nearer to `usual`, so that the sign never jumps."""
-    return np.hstack([positions, np.where(quaternions @ usual[:, None] < 0, -1, 1) * quaternions])
+    signs = np.copysign(1, quaternions @ usual[:, None])
+    return np.concatenate([positions, signs * quaternions], axis=1)
 
 
 def _feature(units: dict[str, str], source: Literal["sensed", "simulator"]) -> Feature:

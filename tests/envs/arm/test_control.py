@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from imitate.envs.arm.poses import attitude
-
 # From Franka Emika's "Robot and interface specifications" for the Panda.
 LOW = np.array([-2.8973, -1.7628, -2.8973, -3.0718, -2.8973, -0.0175, -2.8973])
 HIGH = np.array([2.8973, 1.7628, 2.8973, -0.0698, 2.8973, 3.7525, 2.8973])
@@ -12,7 +10,8 @@ AXES = ("x", "y", "z", "rx", "ry", "rz")
 
 
 def displacement(before, after):
-    turn = attitude(after[None]) * attitude(before[None]).inv()
+    end, start = (Rotation.from_quat([pose[3:]], scalar_first=True) for pose in (after, before))
+    turn = end * start.inv()
     return np.concatenate([after[:3] - before[:3], turn.as_rotvec()[0]])
 
 
