@@ -11,6 +11,7 @@ from mujoco.batch import Batch
 from imitate.core.env import Outcome, Snapshot, Start
 from imitate.core.errors import InputError, unknown
 from imitate.core.process import cores
+from imitate.core.progress import log
 from imitate.core.spec import Array, Arrays, Spec
 from imitate.envs.cameras import FRONT, Size
 from imitate.envs.rendering import VIDEO_SIZE, Renderer, View
@@ -31,6 +32,9 @@ DIVERGENCE_WARNINGS = [
     int(mujoco.mjtWarning.mjWARN_BADQACC),
 ]
 
+# MuJoCo's own handler leaves a MUJOCO_LOG.TXT in the user's folder.
+mujoco.set_mju_user_warning(lambda message: log.warning("MuJoCo: %s", message))
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -46,6 +50,9 @@ class Rules(Protocol):
     To replay other people's recordings, rules may also have `rebuild(state, observation)`. Given
     whatever another simulator saved of a start, and the first observation, it returns the state
     fields that repeat that start, or None if they do not tell enough.
+
+    Where actions are absolute targets that no observation matches, `resting_action(world)` gives
+    the one that changes none of them, so that a person's first step does not jump.
     """
 
     batch: Batch

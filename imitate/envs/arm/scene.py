@@ -1,17 +1,12 @@
 """One MuJoCo model from the table, an arm and a task's objects."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from itertools import product
-from pathlib import Path
-from typing import Any
 
 import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from imitate.core.errors import InputError, unknown
-from imitate.core.files import require_exists
+from imitate.envs.arm.model_files import blaming, named, read_model
 from imitate.envs.arm.settings import FOLDER, Arm, ArmParameters, ranges
 
 ARM, HAND, SCENE, TOOL = "arm/", "hand/", "scene/", "tool/"
@@ -27,12 +22,12 @@ STIFF_CONTACT = {"solref": (0.01, 1.0), "solimp": (0.99, 0.999, 0.001, 0.5, 2.0)
 
 def load_arm(arm: Arm) -> mujoco.MjSpec:
     """The arm on a bare table, with our sites, sensors and servos in place of its own."""
-    spec, world = _read(arm.model, "arm model"), _read(FOLDER / "table.xml", "table")
-    with _blaming(arm.model):
+    spec, world = read_model(arm.model, "arm model"), read_model(FOLDER / "table.xml", "table")
+    with blaming(arm.model):
         _add_end_effector(spec, arm)
         for element in [*spec.actuators, *spec.sensors, *spec.keys]:
             spec.delete(element)
-        joints = [_named(spec.joints, name, "joint") for name in joint_names(arm)]
+        joints = [named(spec.joints, name, "joint") for name in joint_names(arm)]
         joints[len(arm.joints) - 1].parent.add_site(name=WRIST, group=4)
         for sensor in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
             spec.add_sensor(type=sensor, objtype=mujoco.mjtObj.mjOBJ_SITE, objname=WRIST)
@@ -49,16 +44,16 @@ def load_arm(arm: Arm) -> mujoco.MjSpec:
 
 def load_scene(parameters: ArmParameters) -> mujoco.MjModel:
     """The arm's actuators and sensors come first. Only cameras' names have no prefix."""
-    world, scene = load_arm(parameters.arm), _read(parameters.scene, "scene")
-    with _blaming(parameters.scene):
+    world, scene = load_arm(parameters.arm), read_model(parameters.scene, "scene")
+    with blaming(parameters.scene):
         for name, placement in parameters.objects.items():
-            body = _named(scene.bodies[1:], name, "body")
+            body = named(scene.bodies[1:], name, "body")
             if ranges(placement):
                 _make_movable(body, scene)
         if parameters.tool:
             # A file can be attached once only, so the tool comes from a second reading.
-            spare = _read(parameters.scene, "scene")
-            tool = _named(spare.worldbody.bodies, parameters.tool.body, "body")
+            spare = read_model(parameters.scene, "scene")
+            tool = named(spare.worldbody.bodies, parameters.tool.body, "body")
             world.site(ARM + END_EFFECTOR).attach_body(tool, TOOL, "").gravcomp = 1
             scene.delete(scene.body(parameters.tool.body))
         world.attach(scene, prefix=SCENE, frame=world.worldbody.add_frame())
@@ -71,7 +66,10 @@ def load_scene(parameters: ArmParameters) -> mujoco.MjModel:
         for geom, (setting, stiff) in product(world.geoms, STIFF_CONTACT.items()):
             if np.array_equal(getattr(geom, setting), getattr(usual, setting)):
                 setattr(geom, setting, stiff)
-        return world.compile()
+        model = world.compile()
+        if not np.isfinite(model.body_pos).all():
+            raise ValueError("a body's pos is not finite")
+        return model
 
 
 def joint_names(arm: Arm) -> list[str]:
@@ -86,14 +84,14 @@ def object_name(parameters: ArmParameters, name: str) -> str:
 
 
 def _add_end_effector(spec: mujoco.MjSpec, arm: Arm) -> None:
-    named = _named([*spec.sites, *spec.bodies[1:]], arm.site, "site or body")
-    body, position, attitude = named, np.zeros(3), Rotation.identity()
-    if isinstance(named, mujoco.MjsSite):
+    element = named([*spec.sites, *spec.bodies[1:]], arm.site, "site or body")
+    body, position, attitude = element, np.zeros(3), Rotation.identity()
+    if isinstance(element, mujoco.MjsSite):
         site = spec.compile().site(arm.site)
-        body, position = named.parent, site.pos
+        body, position = element.parent, site.pos
         attitude = Rotation.from_quat(site.quat, scalar_first=True)
     if arm.gripper.model:
-        gripper = _read(arm.gripper.model, "gripper model")
+        gripper = read_model(arm.gripper.model, "gripper model")
         mount = body.add_frame(pos=position, quat=attitude.as_quat(scalar_first=True))
         spec.attach(gripper, prefix=HAND, frame=mount)
     position = position + attitude.apply(arm.offset)
@@ -161,30 +159,3 @@ def _make_movable(body: mujoco.MjsBody, scene: mujoco.MjSpec) -> None:
             "joint or none"
         )
     body.mocap = not free
-
-
-def _named(elements: Iterable[Any], name: str, kind: str) -> Any:
-    by_name = {element.name: element for element in reversed(list(elements)) if element.name}
-    if name not in by_name:
-        raise unknown(kind, name, by_name)
-    return by_name[name]
-
-
-def _read(path: Path, kind: str) -> mujoco.MjSpec:
-    require_exists(path, kind)
-    with _blaming(path):
-        spec = mujoco.MjSpec.from_file(str(path))
-    # A URDF's fixed links, such as the flange, are otherwise merged into their parents.
-    spec.compiler.fusestatic = False
-    return spec
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    except ValueError as error:
-        reason = " ".join(str(error).split())
-        raise InputError(f"{path}: {reason}. Correct that file, or the task file.") from None

@@ -67,7 +67,7 @@ class Arm:
             require_between("a joint's speed", speed, 0.001, 100)
         for name in ("offset", "turn", "base"):
             for value in getattr(self, name):
-                require_between(name, value, -360, 360)
+                _require_plausible(name, value, is_angle=name == "turn")
         names = self.joints + self.gripper.joints
         if len(set(names)) < len(names):
             raise InputError(f"a joint is named twice in {', '.join(names)}. Name each once.")
@@ -86,7 +86,7 @@ class Placement:
     def __post_init__(self) -> None:
         for name, bounds in ranges(self).items():
             for bound in bounds:
-                require_between(name, bound, -360, 360)
+                _require_plausible(name, bound, is_angle=name == "yaw")
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,8 @@ class Condition:
     def __post_init__(self) -> None:
         if not ranges(self):
             raise InputError(f"a condition on '{self.of}' has no range. Add one, such as z.")
+        if self.of == self.relative_to:
+            raise InputError(f"a condition measures '{self.of}' from itself. Correct one name.")
 
 
 @dataclass(frozen=True)
@@ -169,6 +171,11 @@ def ranges(record: Placement | Condition) -> dict[str, Range]:
         if not low <= high:
             raise InputError(f"{name} is [{low}, {high}], but must be [lowest, highest].")
     return given
+
+
+def _require_plausible(name: str, value: float, *, is_angle: bool) -> None:
+    unit, most = ("degrees", 360) if is_angle else ("metres", 10)
+    require_between(f"{name}, in {unit},", value, -most, most)
 
 
 def _require_one_each(joints: tuple[str, ...], **lists: tuple[float, ...] | None) -> None:

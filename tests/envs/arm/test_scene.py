@@ -55,6 +55,18 @@ def test_a_scene_may_add_cameras_and_replace_ours(push, make):
     assert model.camera("front").pos.tolist() == [1, 2, 3]
 
 
+def test_mujocos_complaints_are_said_once_and_leave_no_log_file(python, tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "arm-lift"\nparameters.scene = "push.xml"')
+    scene = from_manual("push.xml").replace("puck", "cube").replace("0.03 0.03 0.015", "30 30 15")
+    option = '<option timestep="0.002"/><worldbody>'
+    (tmp_path / "push.xml").write_text(scene.replace("<worldbody>", option))
+    said = python("-m", "imitate", "record", "mine.toml", "--cameras", "none").stderr
+    assert said.count("push.xml: its <option>, <size> and <visual> are ignored") == 1
+    assert "Attach" not in said
+    assert "the simulation diverged" in said
+    assert not list(tmp_path.glob("MUJOCO_LOG*"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -66,7 +78,10 @@ def test_a_scene_may_add_cameras_and_replace_ours(push, make):
         ("horizontal", "horizontl", "unknown key 'horizontl'. Did you mean 'horizontal'"),
         (", horizontal = [0, 0.05]", "", "condition on 'puck' has no range"),
         ("[0, 0.05]", "[0.05, 0]", r"must be \[lowest, highest\]"),
-        ("[0.4, 0.45]", "[0.4, inf]", "x is inf"),
+        ("[0.4, 0.45]", "[0.4, inf]", "x, in metres, is inf"),
+        ("[0.4, 0.45]", "[40, 45]", "x, in metres, is 40"),
+        ('"0.4 0 0.015"', '"0.4 0 nan"', "push.xml: a body's pos is not finite"),
+        ('relative_to = "goal"', 'relative_to = "puck"', "measures 'puck' from itself"),
         ("objects.goal", "objects.gripper", "'gripper' is the arm's own"),
         ("scene =", 'tool = {body = "puck", opening = 0}\nscene =', "'puck' starts in the gripper"),
         ("[parameters]", "[parameters]\nspacing = 2", "never put the objects 2.0 m apart"),
