@@ -13,6 +13,7 @@ from imitate.envs.task import Task
 from imitate.web.console import Console
 from imitate.web.controls import derive_controls
 from imitate.web.demonstrations import demonstrations
+from imitate.web.live_view import LiveView
 from imitate.web.person import Person
 from imitate.web.server import one_seat, serving
 from imitate.web.spacemouse import open_spacemouse
@@ -55,8 +56,9 @@ def teleoperation(
             "hasPolicy": policy is not None,
         }
     )
-    stage = Stage(env, viewpoint, console)
     with ExitStack() as held:
+        view = held.enter_context(closing(LiveView(env.env, task.make, console)))
+        stage = Stage(env, viewpoint, view, console)
         device = held.enter_context(open_spacemouse()) if spacemouse else None
         person = Person(stage, console, stop, policy, device)
         link = held.enter_context(serving("teleop.html", [one_seat("/drive", console.talk)], port))

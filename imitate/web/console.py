@@ -75,11 +75,15 @@ class Console:
         """False while no page is open, or the page has not drawn those that it was sent."""
         return self._credit > 0
 
-    def show(self, status: dict[str, Any], pictures: Arrays | None = None) -> None:
-        """Replace whatever has not been sent yet."""
-        if pictures is not None or status != self._status:
-            self._status, self._pictures = status, pictures or self._pictures
+    def show(self, status: dict[str, Any]) -> None:
+        """Replace whatever status has not been sent yet."""
+        if status != self._status:
+            self._status = status
             self._wake()
+
+    def show_pictures(self, pictures: Arrays) -> None:
+        self._pictures = pictures
+        self._wake()
 
     def read(self, patience: float = 0.0) -> Input:
         """The input, once there is news or `patience` seconds have passed."""

@@ -59,7 +59,7 @@ class Person:
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         status = self._stage.status
         if not status.steps:
-            self._steering.begin(observations)
+            self._steering.begin(observations, self._stage.resting_action())
         self._stage.refresh()
         self._stage.wait()
         due, paused = time.monotonic(), 0.0

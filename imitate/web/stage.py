@@ -1,6 +1,5 @@
 """The world as a person meets it: in no hurry, and on show in the page."""
 
-import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,20 +8,16 @@ from typing import Literal
 import numpy as np
 
 from imitate.core.env import Outcome, Snapshot, Start
-from imitate.core.errors import UnavailableError
-from imitate.core.progress import log
-from imitate.core.spec import Array, Arrays
+from imitate.core.spec import Array
 from imitate.core.timing import timing
-from imitate.envs.pacing import RECENT_STEPS, RealTime
+from imitate.envs.pacing import RealTime
 from imitate.web.console import Console
+from imitate.web.live_view import LiveView
 from imitate.web.viewpoint import Viewpoint
 
 LONGEST_SECONDS = 600
-SHORTEST_FRAME_SECONDS = 0.03
-"""A task that steps faster than this is not drawn at every step."""
+RECENT_STEPS = 40
 MOST_VALUES = 12
-VIEW = ""
-"""The name of the picture that is only for the person, which no observation can have."""
 
 
 @dataclass
@@ -52,22 +47,23 @@ class Status:
 class Stage:
     """One world, whose clock leaves out pauses, and whose horizon does not cut a person off."""
 
-    def __init__(self, env: RealTime, viewpoint: Viewpoint, console: Console) -> None:
+    def __init__(
+        self, env: RealTime, viewpoint: Viewpoint, view: LiveView, console: Console
+    ) -> None:
         self.viewpoint = viewpoint
         self.spec, self.size, self.wait = env.spec, env.size, env.wait
         self.status = Status()
         self.is_overtime = False
         self.period = 1 / env.nominal_rate
-        self._env, self._console = env, console
-        self._observations: Arrays = {}
-        self._is_drawn, self._drawn_at = True, -np.inf
+        self._env, self._view, self._console = env, view, console
+        self._now = Snapshot({})
         self._time = self._paused = 0.0
         self._gaps: deque[float] = deque(maxlen=RECENT_STEPS)
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         first = self._env.reset(worlds, starts)
         self.status = replace(self.status, state="ready", steps=0, success=None, reward=None)
-        self._observations, self._is_drawn = first.observations, False
+        self._see(first)
         self._time, self._paused, self.is_overtime = 0.0, 0.0, False
         return first
 
@@ -79,7 +75,7 @@ class Stage:
         outcome = self._env.step(worlds, actions)
         assert outcome.after.times is not None
         after = replace(outcome.after, times=(times := outcome.after.times - self._paused))
-        self._observations, self._is_drawn = after.observations, False
+        self._see(after)
         self._count(outcome, times.item())
         # Our simulators can go on past their horizon. Elsewhere a cut may have a better reason.
         self.is_overtime = after.states is not None and outcome.truncated.item()
@@ -88,23 +84,25 @@ class Stage:
         return replace(outcome, after=after, truncated=truncated)
 
     def render(self, world: int) -> Array:
-        return self.viewpoint.picture()
+        return self._env.render(world)
 
     def close(self) -> None:
         """The world stays its maker's to close."""
 
+    def resting_action(self) -> Array | None:
+        """The action that leaves absolute targets where they are, if the task's rules can tell."""
+        rules = getattr(self._env.env, "rules", None)
+        return rules.resting_action(0) if rules and hasattr(rules, "resting_action") else None
+
     def refresh(self) -> None:
-        """Bring the page up to date. This draws, so it belongs to the thread that steps."""
-        pictures, now = None, time.monotonic()
-        is_due = now - self._drawn_at >= SHORTEST_FRAME_SECONDS
-        if not self._is_drawn and is_due and self._console.wants_pictures:
-            pictures, self._is_drawn, self._drawn_at = self._pictures(), True, now
-            self.status.readings = self._readings()
-        self._console.show(vars(self.status).copy(), pictures)
+        """Bring the page up to date. This may draw, so it belongs to the thread that steps."""
+        self._view.update(self._now, self.viewpoint.camera)
+        self.status.notice = self._view.notice
+        self._console.show(vars(self.status).copy())
 
     def switch_view(self) -> None:
         self.viewpoint.switch()
-        self.status.view, self._is_drawn = self.viewpoint.camera, False
+        self.status.view = self.viewpoint.camera
 
     def finish(self) -> None:
         self.status.state = "done"
@@ -122,25 +120,13 @@ class Stage:
         if outcome.rewards is not None and np.isfinite(outcome.rewards).all():
             status.reward = (status.reward or 0.0) + outcome.rewards.item()
 
-    def _pictures(self) -> Arrays:
-        pictures = {
-            name: self._observations[name][0]
-            for name, feature in self.spec.observations.items()
-            if feature.kind == "image" and feature.shape[2:] in ((), (1,), (3,))
-        }
-        if not self.status.notice:
-            try:
-                pictures = {VIEW: self.render(0), **pictures}
-            except UnavailableError as error:
-                self.status.notice = str(error)
-                log.warning(f"there is no live view: {error}")
-        return pictures
-
-    def _readings(self) -> tuple[tuple[str, str], ...]:
-        def words(values: Array) -> str:
-            form = " z.3f" if values.dtype.kind == "f" else "d"
-            shown = " ".join(format(value, form) for value in values.ravel()[:MOST_VALUES].tolist())
-            return f"{shown} …" if values.size > MOST_VALUES else shown
-
+    def _see(self, now: Snapshot) -> None:
+        self._now = now
         names = (name for name, f in self.spec.observations.items() if f.kind != "image")
-        return tuple((name, words(self._observations[name])) for name in names)
+        self.status.readings = tuple((name, _words(now.observations[name])) for name in names)
+
+
+def _words(values: Array) -> str:
+    form = " z.3f" if values.dtype.kind == "f" else "d"
+    shown = " ".join(format(value, form) for value in values.ravel()[:MOST_VALUES].tolist())
+    return f"{shown} …" if values.size > MOST_VALUES else shown

@@ -36,9 +36,14 @@ class Steering:
         self.is_coasting = False
         """Whether the last action would keep a robot moving until it is sent another."""
 
-    def begin(self, observations: Arrays) -> None:
-        """Start from where things are observed to be, so that nothing jumps or is dropped."""
+    def begin(self, observations: Arrays, resting: Array | None = None) -> None:
+        """Start from where things are observed to be, so that nothing jumps or is dropped.
+
+        Targets that are not observed are taken from the `resting` action, if there is one.
+        """
         self._rest, self.is_coasting = self._neutral.copy(), False
+        if resting is not None:
+            self.follow(resting)
         seen = {
             meaning: value
             for name, feature in self._spec.observations.items()

@@ -5,16 +5,13 @@ from itertools import cycle
 
 from imitate.core.env import Env
 from imitate.core.spec import Array
-from imitate.envs.cameras import picture
-
-SIZE = (400, 400)
 
 
 class Viewpoint:
     """The task's own view or, in one of our simulators, any camera of its model."""
 
     def __init__(self, env: Env) -> None:
-        self._env, self._rules = env, getattr(env, "rules", None)
+        self._rules = getattr(env, "rules", None)
         self._cameras: dict[str, Array] = {}
         if self._rules and (model := self._rules.batch.model).ncam:
             axes = self._rules.batch.bind("cam_xmat")[0]
@@ -26,9 +23,6 @@ class Viewpoint:
 
     def switch(self) -> None:
         self.camera = next(self._order)
-
-    def picture(self) -> Array:
-        return picture(self._env, 0, self.camera, SIZE) if self.camera else self._env.render(0)
 
     def azimuth(self) -> float:
         """Degrees anticlockwise from the world's x to the level direction that is "away"."""

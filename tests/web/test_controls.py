@@ -13,6 +13,7 @@ from imitate.core.spec import ActionGroup, Feature, Spec
 from imitate.envs.catalogue import find_task
 from imitate.envs.gym_spaces import describe
 from imitate.web.controls import SLOTS, derive_controls
+from imitate.web.live_view import large_picture
 from imitate.web.steering import Steering
 from imitate.web.viewpoint import Viewpoint
 
@@ -45,7 +46,7 @@ def test_directions_are_those_of_the_picture_from_every_viewpoint(opengl, switch
         for _ in range(switches):
             viewpoint.switch()
         first = env.reset(WORLD, [Start(1)])
-        before = red_spot(viewpoint.picture())
+        before = red_spot(large_picture(env, viewpoint.camera))
         bank = derive_controls(env.spec, viewpoint.azimuth()).banks[0]
         for push, (down, right) in ((RIGHT, (0, 1)), (AWAY, (-1, 0))):
             # The cube is easier to find in a picture than the hand is, so it moves instead.
@@ -53,7 +54,7 @@ def test_directions_are_those_of_the_picture_from_every_viewpoint(opengl, switch
             qpos = first.states["qpos"][0].copy()
             qpos[-7:-4] += 0.03 * way
             env.reset(WORLD, [Start(1, {"qpos": qpos})])
-            moved = red_spot(viewpoint.picture()) - before
+            moved = red_spot(large_picture(env, viewpoint.camera)) - before
             assert moved @ (down, right) > 0.85 * np.linalg.norm(moved) > 0
 
 
@@ -101,6 +102,16 @@ def test_each_of_two_arms_has_its_own_gripper_with_its_own_polarity():
     assert steering.steer(left, UP).tolist() == [0, 0, 1, 1, 0, 0, 0, -1]
     steering.toggle(right.gripper)
     assert steering.steer(right, UP).tolist() == [0, 0, 0, 1, 0, 0, 1, 1]
+
+
+def test_hand_stays_as_it_starts_though_no_observation_matches_its_targets():
+    with closing(find_task("adroit-door").make(1)) as env:
+        first, steering = env.reset(WORLD, [Start(0)]), Steering(env.spec, rate=100)
+        steering.begin(first.observations, env.rules.resting_action(0))
+        action = steering.steer(derive_controls(env.spec).banks[0], REST)
+        after = env.step(WORLD, action[None]).after
+    assert np.abs(action).max() > 0.5
+    assert after.states["ctrl"] == pytest.approx(first.states["ctrl"], abs=1e-6)
 
 
 def test_hand_moves_by_finger_and_by_joint():

@@ -60,6 +60,10 @@ class Adroit(ABC):
         self.batch.ctrl[worlds] = (high + low) / 2 + actions * (high - low) / 2
         self.batch.step(worlds, SUBSTEPS)
 
+    def resting_action(self, world: int) -> Array:
+        low, high = self._model.actuator_ctrlrange.T
+        return np.asarray((2 * self.batch.ctrl[world] - high - low) / (high - low))
+
     def read(self, worlds: Array) -> None:
         self.readings[SINGLE_OBSERVATION][worlds] = np.hstack([*self._parts().values()])[worlds]
 
