@@ -1,7 +1,6 @@
 """Stepping an Env at the pace of the clock on the wall."""
 
 import time
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,11 +8,10 @@ import numpy as np
 
 from imitate.core.env import Env, Outcome, Snapshot, Start
 from imitate.core.spec import Array
-from imitate.core.timing import TOLERANCE, Timing, timing
+from imitate.core.timing import TOLERANCE
 
 DEFAULT_RATE = 20.0
 """Steps a second, where the Spec has no rate."""
-RECENT_STEPS = 40
 
 
 class RealTime:
@@ -27,14 +25,9 @@ class RealTime:
         self.env, self.size = env, env.size
         self.nominal_rate = env.spec.rate or DEFAULT_RATE
         self.spec = replace(env.spec, rate=self.nominal_rate)
-        self.steps = self.late = self.dropped = 0
-        """Counted over all episodes, as `timing` counts them."""
-        self.rate: float | None = None
-        """Steps a second, as lately measured. None until there have been two in a row."""
         self._period = 1 / self.nominal_rate
-        self._due, self._last_seen, self._duration = 0.0, 0.0, np.inf
+        self._due, self._duration = 0.0, np.inf
         self._origins = np.full(env.size, np.nan)
-        self._gaps: deque[float] = deque(maxlen=RECENT_STEPS)
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         self._origins[worlds] = np.nan
@@ -58,14 +51,7 @@ class RealTime:
         usual, self._duration = min(self._duration, seen - began), seen - began
         self._due = max(self._due, seen + (1 - TOLERANCE) * self._period - usual)
         is_first = np.isnan(self._origins[worlds])
-        self._origins[worlds[is_first]] = origin = min(began, seen - self._period)
-        if is_first.all():
-            self._count(origin, seen)
-        else:
-            self._count(self._last_seen, seen)
-            self._gaps.append(seen - self._last_seen)
-            self.rate = len(self._gaps) / sum(self._gaps)
-        self._last_seen = seen
+        self._origins[worlds[is_first]] = min(began, seen - self._period)
         return replace(outcome, after=replace(outcome.after, times=seen - self._origins[worlds]))
 
     def render(self, world: int) -> Array:
@@ -73,8 +59,3 @@ class RealTime:
 
     def close(self) -> None:
         self.env.close()
-
-    def _count(self, before: float, after: float) -> None:
-        so_far = Timing(self.steps, self.late, self.dropped)
-        total = so_far + timing(np.array([before, after]), self.nominal_rate)
-        self.steps, self.late, self.dropped = total.steps, total.late, total.dropped

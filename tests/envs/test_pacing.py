@@ -42,31 +42,30 @@ def run(monkeypatch):
 
         env = RealTime(Slow(steps=len(stepping)))
         steps = rollout(env, Reflex("slow", think), map(Start, range(episodes)))
-        return env, [episode.timestamps for episode in collect(steps)]
+        return [episode.timestamps for episode in collect(steps)]
 
     return go
 
 
 def test_the_rate_does_not_drift_and_getting_ready_is_no_gap(run):
-    env, episodes = run([30] + [0.002] * 99, [0.02] * 100, episodes=2)
+    episodes = run([30] + [0.002] * 99, [0.02] * 100, episodes=2)
     for times in episodes:
         assert times == pytest.approx(np.arange(101) / 20, abs=0.002)
-    assert (env.steps, env.late, env.dropped) == (200, 0, 0)
-    assert env.rate == pytest.approx(20)
 
 
 @pytest.mark.parametrize("in_the_env", [False, True])
 def test_a_stall_is_counted_and_not_raced_after(run, in_the_env):
     stall, steady = [0.001] * 3 + [0.26 - 0.05 * in_the_env] + [0.001] * 6, [0.001] * 10
-    env, (times,) = run(steady, stall) if in_the_env else run(stall, steady)
+    (times,) = run(steady, stall) if in_the_env else run(stall, steady)
     assert np.diff(times).min() > 0.035
     assert np.diff(times)[3] == pytest.approx(0.26, abs=0.005)
-    assert Timing(env.steps, env.late, env.dropped) == timing(times, 20) == Timing(10, 1, 4)
+    assert timing(times, 20) == Timing(10, 1, 4)
 
 
 def test_an_env_that_is_too_slow_runs_as_fast_as_it_can_and_says_so(run):
-    env, _ = run([0] * 60, [0.1] * 60)
-    assert (env.rate, env.late, env.dropped) == (pytest.approx(10), 60, 60)
+    (times,) = run([0] * 60, [0.1] * 60)
+    assert np.diff(times) == pytest.approx(0.1)
+    assert timing(times, 20) == Timing(60, 60, 60)
 
 
 def test_an_unknown_rate_becomes_the_one_that_is_kept():
