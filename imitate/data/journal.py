@@ -72,6 +72,12 @@ class Journal:
                 file.truncate(size)
                 raise
 
+    def sync(self, episode_id: str) -> None:
+        """Make the blocks so far outlive a power cut too, unless the episode has been forgotten."""
+        path = self.path(episode_id)
+        with writing(self.folder), contextlib.suppress(FileNotFoundError), path.open("r+b") as file:
+            os.fsync(file)
+
     def forget(self, episode_id: str) -> None:
         with writing(self.folder):
             self.path(episode_id).unlink(missing_ok=True)

@@ -1,7 +1,8 @@
 """Recording a rollout, with encoding and the disk kept out of the control loop.
 
 The loop only queues its steps. One thread compresses them into the journal, where they outlive a
-kill. Another gives each ended episode its file, so that a long one never holds up the journal.
+kill. Another gives each ended episode its file and waits for the disk to sync, so that neither ever
+holds up the journal.
 """
 
 import threading
@@ -171,6 +172,9 @@ class Recorder:
                 self.timing += draft.timing
                 self._unsaved += 1
             self._saver.submit(self._attempt, self._save, draft.facts.id)
+        elif self._real_time:
+            # A program's steps can be repeated, and are not worth slowing it down for.
+            self._saver.submit(self._attempt, self._journal.sync, draft.facts.id)
 
     def _save(self, episode_id: str) -> None:
         # After a failure the journal needs what room there is, and readers find episodes in it.

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import threading
 import time
@@ -282,3 +283,19 @@ def test_a_disk_that_really_fills_loses_no_step(python):
     finished, lost, _, seconds_lost = found
     assert finished > 10
     assert (lost, seconds_lost) == (0, 0)
+
+
+def test_a_persons_open_episode_is_synced_and_a_slow_sync_delays_no_block(store, monkeypatch):
+    syncing, free, sync = threading.Event(), threading.Event(), os.fsync
+    steps = steps_of(Slideshow(steps=1000))
+    with Recorder(store, real_time=True) as recorder:
+        monkeypatch.setattr(os, "fsync", lambda file: (syncing.set(), free.wait(60), sync(file)))
+        recorder.add(next(steps))
+        assert syncing.wait(60)
+        (journal,) = store.folder.glob("journals/*/*.journal")
+        size, deadline = journal.stat().st_size, time.monotonic() + 50
+        recorder.add(next(steps))
+        while journal.stat().st_size == size:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        free.set()
