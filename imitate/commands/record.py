@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from imitate.core import seeds
-from imitate.core.errors import InputError, require_between
+from imitate.core.errors import InputError, UnavailableError, require_between
 from imitate.core.process import Interrupted, stop_requests
 from imitate.core.progress import progress_bar
 from imitate.core.rollout import rollout
@@ -85,7 +85,11 @@ def record(
     path = Path(dataset or default)
 
     with ExitStack() as held:
-        env = with_cameras(held.enter_context(closing(found.make(worlds))), names, size)
+        env = held.enter_context(closing(found.make(worlds)))
+        try:
+            env = with_cameras(env, names, size)
+        except UnavailableError as error:
+            raise UnavailableError(f"{error}\nOr record no images: add --cameras none.") from None
         if by_hand:
             from imitate.commands.teleop import teleoperation
 

@@ -206,3 +206,10 @@ def test_bad_input_is_refused_and_leaves_nothing(tmp_path, task, name, options, 
     with pytest.raises(InputError, match=words):
         imitate.record(task, tmp_path / name, **options)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_without_opengl_the_error_gives_a_way_on_that_works(tmp_path, python):
+    command = "-m", "imitate", "record", "arm-lift", "demos", "--episodes", "1"
+    assert "add --cameras none" in python(*command, MUJOCO_GL="disable").stderr
+    assert python(*command, "--cameras", "none", MUJOCO_GL="disable").returncode == 0
+    assert len(read_all(tmp_path / "demos")) == 1
