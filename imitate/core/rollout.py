@@ -36,7 +36,7 @@ def rollout(env: Env, actor: Actor, starts: Iterable[Start]) -> Iterator[Step]:
     consumed. Nothing that was yielded is changed afterwards.
     """
     waiting = enumerate(starts)
-    episodes, seeds = np.zeros((2, env.size), np.int64)
+    episodes, seeds = np.zeros(env.size, np.int64), np.zeros(env.size, np.uint64)
     running = np.zeros(env.size, bool)
     now: Snapshot | None = None
     while True:

@@ -38,7 +38,7 @@ class _Recording:
 
 def replay(env: Env, episodes: Iterable[tuple[str, Episode]]) -> Iterator[Rerun]:
     """Replay (id, episode) pairs, holding only as many as `env` has worlds. Any may end first."""
-    # The rollout knows an episode by its number, since other tools' seeds can outgrow its own.
+    # The rollout knows an episode by its number, since episodes may share a seed or have none.
     running: dict[int, _Recording] = {}
 
     def numbers() -> Iterator[Start]:

@@ -177,3 +177,8 @@ def test_an_action_that_is_not_finite_is_never_executed():
     with pytest.raises(InputError, match="in episode 1 is not finite"):
         list(rollout(env, actor, map(Start, [4, 3])))
     assert env.x.tolist() == [401, 301]
+
+
+def test_a_seed_may_take_all_64_bits():
+    seed = 2**64 - 1  # Minari's are this large.
+    assert next(rollout(Line(1), DOUBLER, [Start(seed)])).seeds.tolist() == [seed]
