@@ -9,19 +9,20 @@ from imitate.core import seeds
 from imitate.core.process import cores
 from imitate.core.rollout import rollout
 from imitate.envs.catalogue import find_task, task_names
+from tools.benchmarks.harness import Figures
 
 EPISODES = 500
 WORLDS = 256
 
 
-def experts():
+def experts() -> Figures:
     for name in task_names():
         if find_task(name).expert:
             result = imitate.evaluate("expert", task=name, episodes=EPISODES)
             yield f"{name}: expert's success in {EPISODES} episodes", f"{result.success_rate:.1%}"
 
 
-def stepping():
+def stepping() -> Figures:
     """Times resets and steps through the expert's own episodes, so with their contacts."""
     starts = list(islice(seeds.starts(seeds.Purpose.TUNING, 0), WORLDS))
     for name in (name for name in task_names() if name.startswith("arm-")):

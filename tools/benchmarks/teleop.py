@@ -2,7 +2,6 @@
 
 import random
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,11 +12,9 @@ from playwright.sync_api import Page, sync_playwright
 
 from imitate.core.timing import timing
 from imitate.data.opening import open_dataset
-
-sys.path.append(str(Path(__file__).parents[2]))
 from tests.web.driving import open_page, recorder, wait_for_state
+from tools.benchmarks.harness import Figures
 
-Figures = Iterator[tuple[str, str]]
 PRESSES, SECONDS = 40, 60
 
 # Resolves to the milliseconds from the next key press until the browser paints a large picture in
@@ -91,8 +88,3 @@ def steadiness() -> Figures:
 
 
 PARTS = (latency, steadiness)
-
-if __name__ == "__main__":
-    for part in PARTS:
-        for name, figure in part():
-            print(f"{name}: {figure}")
