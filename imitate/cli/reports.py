@@ -64,15 +64,16 @@ def _replay(result: Replay) -> str:
 
 @report.register
 def _correction(result: Correction) -> str:
-    def shown(value: float | None) -> str:
-        return "not judged" if value is None else f"{value:.3g}"
-
-    rounds = [(f"{own.labels:,}", shown(own.result)) for own in result.rounds]
-    curve = table([("labels", "result"), ("0", shown(result.before)), *rounds])
-    saved = (
-        f"saved {result.policy}" if result.policy else "no round finished, so no policy is saved"
-    )
-    return f"{curve}\n{saved}; the corrections are in {result.corrections}"
+    lines = [f"before: {result.rounds[0]}"]
+    if result.policy:
+        lines += [f"after:  {result.rounds[-1]}", f"saved {result.policy}"]
+    elif result.labels:
+        lines.append("no policy is saved yet; run the command again to learn from the corrections")
+    else:
+        lines.append("nothing was labelled, so no policy is saved")
+    if result.before is not None and result.after is not None and result.after < result.before:
+        lines.append("it did worse than the policy that you began with; try more --rounds")
+    return "\n".join([*lines, f"the corrections are in {result.corrections}"])
 
 
 @report.register
@@ -106,7 +107,7 @@ def _quickstart(result: Quickstart) -> str:
         ("success", f"{success} in {result.episodes} new episodes"),
         ("time", f"{result.seconds:.0f} s"),
         ("dataset", result.dataset),
-        ("policy", result.policy),
+        ("policy", result.policy or "none"),
         ("video", result.video or "none"),
     ]
     return table(rows)

@@ -1,7 +1,6 @@
 """`imitate eval`"""
 
 import time
-from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
@@ -12,8 +11,8 @@ from imitate.core import seeds
 from imitate.core.errors import InputError, require_between
 from imitate.core.evaluation import Tally, paired_p_value, tally, wilson_interval
 from imitate.core.files import require_writable
-from imitate.core.progress import progress_bar
-from imitate.core.rollout import Step, rollout
+from imitate.core.progress import episode_progress
+from imitate.core.rollout import rollout
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,11 @@ def evaluate(
             require_writable(Path(video), overwrite=overwrite)
         for player, actor in zip(players, actors, strict=True):
             began = time.perf_counter()
-            tallies.append(tally(_with_progress(rollout(env, actor, starts), episodes), episodes))
+            tallies.append(
+                tally(
+                    episode_progress(rollout(env, actor, starts), "evaluating", episodes), episodes
+                )
+            )
             results.append(_performance(player.name, tallies, time.perf_counter() - began))
     if video:
         film(Path(video), found, players, starts, sample=sample)
@@ -175,13 +178,6 @@ def _on_dataset(
         baselines=[Errors("last action", repeating), Errors("constant", constant)],
         plot=str(plot) if plot else None,
     )
-
-
-def _with_progress(steps: Iterable[Step], episodes: int) -> Iterator[Step]:
-    with progress_bar("evaluating", episodes, "episodes") as bar:
-        for step in steps:
-            bar.update(int(step.ended.sum()))
-            yield step
 
 
 def _performance(name: str, tallies: list[Tally], seconds: float) -> Performance:

@@ -9,7 +9,9 @@ from pathlib import Path
 from imitate.commands.evaluate import evaluate
 from imitate.commands.record import record
 from imitate.commands.train import train
+from imitate.core import seeds
 from imitate.core.errors import InputError, UnavailableError, require_between
+from imitate.core.process import Interrupted
 from imitate.core.progress import log
 
 TASK = "fetch-pick-place"
@@ -20,7 +22,7 @@ EPISODES = 200
 @dataclass(frozen=True)
 class Quickstart:
     dataset: str
-    policy: str
+    policy: str | None
     video: str | None
     """None where there is no OpenGL."""
     episodes: int
@@ -29,17 +31,20 @@ class Quickstart:
     seconds: float
 
 
-def quickstart(*, out: str | Path | None = None, seed: int = 0) -> Quickstart:
+def quickstart(
+    *, out: str | Path | None = None, seed: int = 0, device: str | None = None
+) -> Quickstart:
     """Record scripted demonstrations of pick and place, train a policy on them, and evaluate it.
 
     Args:
         out: The folder for the dataset, policy and video. By default a new one in runs/.
         seed: Given to each step.
+        device: Where to train, as for `imitate train`.
     """
     began = time.perf_counter()
     from imitate.envs import opengl, video
 
-    require_between("seed", seed, 0, 2**63 - 1)
+    require_between("seed", seed, 0, seeds.LARGEST)
     folder = Path(out) if out else _unused_folder()
     dataset, policy, movie = (
         folder / name for name in ("demos", "policy.safetensors", "eval.webm")
@@ -49,12 +54,18 @@ def quickstart(*, out: str | Path | None = None, seed: int = 0) -> Quickstart:
             raise InputError(f"{path} already exists. Choose another folder with --out.")
     seeded = ["--seed", seed] if seed else []
 
-    _announce("record", TASK, dataset, "--by", "expert", "--episodes", DEMONSTRATIONS, *seeded)
-    recording = record(TASK, dataset, by="expert", episodes=DEMONSTRATIONS, seed=seed)
-    log.info(f"recorded {recording.episodes} episodes, of which {recording.successes} succeeded")
+    try:
+        _announce("record", TASK, dataset, "--by", "expert", "--episodes", DEMONSTRATIONS, *seeded)
+        recording = record(TASK, dataset, by="expert", episodes=DEMONSTRATIONS, seed=seed)
+        log.info(
+            f"recorded {recording.episodes} episodes, of which {recording.successes} succeeded"
+        )
 
-    _announce("train", dataset, "--out", policy, *seeded)
-    train(dataset, out=policy, seed=seed)
+        _announce("train", dataset, "--out", policy, *seeded, *["--device", device] * bool(device))
+        train(dataset, out=policy, seed=seed, device=device)
+    except Interrupted:
+        saved, seconds = str(policy) if policy.exists() else None, time.perf_counter() - began
+        raise Interrupted(Quickstart(str(dataset), saved, None, 0, None, None, seconds)) from None
 
     filmed: Path | None = movie
     try:

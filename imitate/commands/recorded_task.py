@@ -1,8 +1,12 @@
 """From a dataset to the simulator that it was recorded in."""
 
+import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from imitate.core.errors import InputError
+from imitate.core.progress import log
+from imitate.data.dataset import Dataset
 from imitate.envs.catalogue import find_named_task, find_task
 from imitate.envs.task import Task
 
@@ -17,3 +21,15 @@ def recorded_task(dataset: Path, named: str | None, chosen: str | None) -> Task:
             "`imitate tasks`, gym:ID or a task file."
         )
     return find_named_task(named, dataset)
+
+
+def shared_task(datasets: Sequence[Dataset]) -> str | None:
+    """The one task that the datasets name, however each spells it. It need not exist here."""
+    named = {dataset.task: dataset.path for dataset in datasets if dataset.task}
+    names = set(named)
+    if len(names) > 1:
+        with contextlib.suppress(InputError):
+            names = {find_named_task(name, path).name for name, path in named.items()}
+    if len(names) > 1:
+        log.info(f"the datasets name {' and '.join(sorted(names))}, so the policy names no task")
+    return names.pop() if len(names) == 1 else None

@@ -1,7 +1,8 @@
 """`imitate train`"""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,9 @@ def train(
     """
     began = time.perf_counter()
     from imitate.commands import train_config as configs
+    from imitate.commands.recorded_task import shared_task
     from imitate.data.opening import open_dataset
-    from imitate.learn.gathering import gather
+    from imitate.learn.gathering import gather, select
 
     out = Path(out)
     given = configs.read_config(Path(config)) if config else configs.TrainConfig()
@@ -60,13 +62,15 @@ def train(
     if out.exists() and any(out.samefile(path) for path in paths):
         raise InputError(f"{out} is the dataset itself. Choose another name for --out.")
     configs.require_replaceable(configs.config_path(out), overwrite=overwrite)
-    data = gather([(dataset, given.mask) for dataset in opened], given.obs)
+    data = replace(gather(select(opened, given.mask), given.obs), task=shared_task(opened))
 
     # All that could be refused without torch has been, since it takes seconds to import.
     from imitate.learn.fitting import fit
 
     with stop_requests() as stop:
         fitted = fit(data, given, stop)
+        if stop.is_set() and out.exists():  # Ctrl-C may be someone regretting --overwrite.
+            out = out.with_stem(f"{out.stem}-interrupted-{datetime.now():%H%M%S}")
         fitted.save(out)
         configs.write_config(configs.config_path(out), fitted.settings, paths)
     result = Training(

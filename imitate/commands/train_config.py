@@ -38,7 +38,7 @@ def read_config(path: Path) -> TrainConfig:
 
 
 def with_changes(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
-    """A changed setting also frees those that it would contradict."""
+    """A changed setting also frees those that it would contradict. "" unsets one."""
     unset = vars(TrainSettings())
     changes = {name: value for name, value in changes.items() if value is not unset.get(name)}
     schema.parse(TrainSettings, changes, "train")
@@ -49,7 +49,8 @@ def with_changes(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
         kept["execute"] = None
     if config.chunk and config.chunk < changes.get("execute", config.chunk):
         kept["chunk"] = None
-    return schema.parse(TrainConfig, kept | changes, "train")
+    kept |= {name: None if value == "" else value for name, value in changes.items()}
+    return schema.parse(TrainConfig, kept, "train")
 
 
 def require_replaceable(path: Path, *, overwrite: bool) -> None:

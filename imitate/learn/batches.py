@@ -33,7 +33,7 @@ class Batches:
         """Each column as (rows, offsets, …), on the device."""
         rows = rows.to(self._home)[:, None]
         runs = torch.searchsorted(self._lasts, rows)
-        first, last = self._firsts.take(runs), self._lasts.take(runs)
+        first, last = self._firsts[runs], self._lasts[runs]
         batch = {}
         for name, column in self._columns.items():
             window = (rows + self._offsets[name]).clamp_(first, last)

@@ -59,6 +59,9 @@ class Cloning:
         sample = data.sample(trained)
         self.network.normaliser.fit(_tensors(sample.observations))
         self.network.codec.fit(torch.from_numpy(sample.actions), torch.from_numpy(data.actions))
+        gains = zip(self.network.normaliser.names, self.network.normaliser.gain, strict=False)
+        self.constants = [name for name, gain in gains if not gain]
+        """The features that are left out because they vary by no more than rounding."""
         self.echoes: list[str] = []
         """The features that are left out because they repeat the last action."""
         self._pull = self._judge_features(sample).to(self.device)

@@ -16,11 +16,14 @@ from imitate.learn.gathering import LABEL, LABELLED
 class Corrected:
     """The policy drives, and the expert labels each step.
 
-    If the policy says where it is unsure, the expert is asked only there, and drives there too.
+    If `active`, the expert is asked only where the policy is unsure, and drives there too.
     """
 
     policy: Actor
     expert: Actor
+    dtype: str
+    """The task's own for actions. A policy that has seen only whole numbers gives integers."""
+    active: bool
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
         self.policy.reset(worlds, seeds)
@@ -28,13 +31,12 @@ class Corrected:
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         own = self.policy.decide(worlds, observations)
-        helped = own.extras.get(UNSURE, np.zeros(len(worlds), bool))
-        asked = own.extras.get(UNSURE, ~helped)
-        labels = own.actions.copy()
+        asked = own.extras[UNSURE] if self.active else np.ones(len(worlds), bool)
+        helped = asked & self.active
+        actions, labels = own.actions.astype(self.dtype), own.actions.astype(self.dtype)
         if asked.any():
             seen = {name: rows[asked] for name, rows in observations.items()}
             labels[asked] = self.expert.decide(worlds[asked], seen).actions
-        actions = own.actions.copy()
         actions[helped] = labels[helped]
         # The rest of its chunk was planned for a path that is no longer being taken.
         self.policy.reset(worlds[helped], [0] * int(helped.sum()))

@@ -105,7 +105,9 @@ def _classes(data: Demonstrations, sample: Demonstrations) -> tuple[tuple[float,
     action = data.spec.action
     # One unlabelled column of whole numbers is how files store a choice among actions.
     is_choice = action.size == 1 and action.low is None and (sample.actions % 1 == 0).all()
-    most = MOST_CLASSES if action.kind == "discrete" else 32 if is_choice else 3
+    # Each demonstrator may have values of their own for "open" and "closed".
+    sources = max(1, len(data.sources))
+    most = MOST_CLASSES if action.kind == "discrete" else 32 if is_choice else 3 * sources
 
     def values(column: int) -> tuple[float, ...]:
         seen = np.unique(sample.actions[:, column])

@@ -36,7 +36,6 @@ class Demonstrations:
     """Those of each of the `sources` in turn."""
     sources: tuple[Source, ...] = ()
     task: str | None = None
-    """The one task that the datasets name, if they agree."""
 
     def shifted(self, steps: int) -> Array:
         """For each row, the row that many steps later, held at the ends of its run."""

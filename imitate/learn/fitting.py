@@ -20,6 +20,7 @@ from imitate.policy.file import Origin, Source
 from imitate.policy.network import Network
 
 REPORTS = 5
+MOST_NAMED = 6
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ def _describe(cloning: Cloning, data: Demonstrations) -> Iterator[str]:
     shape, steps = network.architecture, len(data.actions)
     yield f"data       {len(held_out):,} episodes ({held_out.sum():,} held out), {steps:,} steps"
     yield f"inputs     {', '.join(chosen.text(data.spec) for chosen in shape.inputs)}"
+    if constants := cloning.constants:
+        more = f" and {len(constants) - MOST_NAMED} more" if constants[MOST_NAMED:] else ""
+        yield f"left out   {', '.join(constants[:MOST_NAMED])}{more}: constant"
+    if not np.ptp(data.actions, axis=0).any():
+        yield "warning    the action never changes, so the policy will always give that one"
     if cloning.echoes:
         echoes = ", ".join(cloning.echoes)
         yield f"left out   {echoes}: an echo of the last action (--sparsity 0 keeps it)"

@@ -26,6 +26,19 @@ ACTIONS = "/actions"
 """No observation's name begins with a slash."""
 
 
+def select(datasets: Sequence[Dataset], mask: str | None) -> list[tuple[Dataset, str | None]]:
+    """Each dataset with the mask to apply to it: those that have no such mask are used whole."""
+    for first, second in itertools.combinations(datasets, 2):
+        if first.path.samefile(second.path):
+            raise InputError(f"{second.path} is given twice. Give each dataset once.")
+    lacking = [dataset for dataset in datasets if mask and mask not in dataset.masks]
+    if len(lacking) == len(datasets):
+        datasets[0].ids(mask)  # Suggests the nearest.
+    for dataset in lacking:
+        log.info(f"using all of {dataset.path}, which has no mask '{mask}'")
+    return [(dataset, mask if mask in dataset.masks else None) for dataset in datasets]
+
+
 def gather(selections: Sequence[tuple[Dataset, str | None]], obs: str | None) -> Demonstrations:
     """Read (dataset, mask) pairs, using the observations that `--obs` names."""
     for dataset, _ in selections:
@@ -67,12 +80,8 @@ def read_steps(
         chosen = f"the mask '{mask}' of {first.path}" if (mask := selections[0][1]) else first.path
         raise InputError(f"{chosen} has no steps to learn from. Choose other episodes.")
     actions = columns.pop(ACTIONS)
-    tasks = {dataset.task for dataset, _ in selections} - {None}
-    task = tasks.pop() if len(tasks) == 1 else None
     counted = np.array(lengths), np.array(episodes)
-    return Demonstrations(
-        spec, inputs, columns, actions, *counted, tuple(ids), tuple(sources), task
-    )
+    return Demonstrations(spec, inputs, columns, actions, *counted, tuple(ids), tuple(sources))
 
 
 def _narrowed(spec: Spec, inputs: Sequence[Input]) -> Spec:

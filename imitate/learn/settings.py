@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Any
 
+from imitate.core import seeds
 from imitate.core.errors import require_between
 from imitate.data.reading import Reading
 from imitate.policy.architecture import LIMITS
@@ -68,7 +69,7 @@ class TrainSettings(Reading):
             "weight_decay": (0, 10),
             "sparsity": (0, 100),
             "held_out": (0, 0.9),
-            "seed": (0, 2**63 - 1),
+            "seed": (0, seeds.LARGEST),
         }
         for name, (low, high) in ranges.items():
             require_between(name, getattr(self, name), low, high)

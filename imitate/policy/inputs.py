@@ -1,5 +1,6 @@
 """Which observations, and which of their columns, a policy reads."""
 
+import re
 from dataclasses import dataclass
 
 from imitate.core.columns import parse_columns
@@ -39,7 +40,7 @@ def choose_inputs(spec: Spec, text: str | None) -> tuple[Input, ...]:
         )
     if text is None and images:
         log.info(f"left out   {', '.join(images)}: policies cannot read images")
-    items = others if text is None else [item.strip() for item in text.split(",") if item.strip()]
+    items = others if text is None else _split(text, spec)
     inputs = tuple(dict.fromkeys(_parse(spec, item) for item in items))
     if not inputs:
         raise InputError(f"--obs names nothing. Choose from: {', '.join(others)}.")
@@ -49,6 +50,12 @@ def choose_inputs(spec: Spec, text: str | None) -> tuple[Input, ...]:
             f"{','.join(others)}"
         )
     return inputs
+
+
+def _split(text: str, spec: Spec) -> list[str]:
+    """At commas, except those within an observation's own name."""
+    names = "".join(f"{re.escape(name)}|" for name in spec.observations if "," in name)
+    return [item.strip() for item in re.findall(f"(?:{names}[^,])+", text) if item.strip()]
 
 
 def _parse(spec: Spec, item: str) -> Input:

@@ -80,24 +80,34 @@ def test_names_in_a_file_cannot_drive_the_terminal(cli, tmp_path):
         assert "\x1b" not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_interrupted_training_leaves_a_usable_policy(tmp_path, number):
-    demos_of(tmp_path / "d.hdf5", steer)
-    words = [
-        sys.executable,
-        "-m",
-        "imitate",
-        *shlex.split("train d.hdf5 --out p --minutes 0.1 --json"),
-    ]
+def interrupt_training(folder, number):
+    demos_of(folder / "d.hdf5", steer)
+    line = "-m imitate train d.hdf5 --out p --overwrite --updates 4000 --json"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(words, cwd=tmp_path, text=True, **pipes) as process:
+    with subprocess.Popen(
+        [sys.executable, *line.split()], cwd=folder, text=True, **pipes
+    ) as process:
         next(line for line in process.stderr if line.startswith("update"))
         process.send_signal(number)
         result = json.loads(process.communicate()[0])
-    policy = imitate.load_policy(tmp_path / "p")
     assert process.returncode == 130
+    assert result["updates"] < 4000
+    return result
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_interrupted_training_leaves_a_usable_policy(tmp_path, number):
+    result = interrupt_training(tmp_path, number)
+    policy = imitate.load_policy(tmp_path / "p")
     assert policy.origin.updates == result["updates"]
     assert policy.act([0.5, 0.0]) == pytest.approx([1, 0.25], abs=0.3)
+
+
+def test_ctrl_c_does_not_put_half_a_policy_in_place_of_a_whole_one(tmp_path):
+    (tmp_path / "p").write_text("the old policy")
+    result = interrupt_training(tmp_path, signal.SIGINT)
+    assert (tmp_path / "p").read_text() == "the old policy"
+    assert imitate.load_policy(tmp_path / result["policy"]).origin.updates == result["updates"]
 
 
 def test_help_imports_nothing_heavy(python):

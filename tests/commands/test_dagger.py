@@ -13,6 +13,7 @@ from imitate.data.store import Store
 from imitate.envs.catalogue import find_task
 from imitate.learn.dagger import with_takeovers_as_labels
 from imitate.learn.gathering import gather
+from tests.demos import write_demos
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +34,10 @@ def correct(folder, out, **options):
 def test_the_policy_drives_and_learns_from_the_experts_labels(folder, tmp_path):
     result, episodes = correct(folder, tmp_path / "better")
     assert result.before < 0.5 < 0.9 < result.after
-    assert [own.labels for own in result.rounds] == [200, 400]
+    assert [own.labels for own in result.rounds] == [0, 200, 400]
     assert imitate.evaluate(tmp_path / "better", episodes=20).success_rate == result.after
-    assert len({episode.seed for episode in episodes}) == 8
+    shown = {entry.seed for entry in imitate.open_dataset(folder / "demos").entries}
+    assert len({episode.seed for episode in episodes} - shown) == 8
 
     expert, first = (
         find_task("fetch-reach").make_expert(find_task("fetch-reach").make(1)),
@@ -82,3 +84,35 @@ def test_a_task_that_does_not_fit_is_refused_before_anything_is_written(folder, 
     with pytest.raises(imitate.InputError, match="does not fit adroit-door"):
         correct(folder, tmp_path / "better", task="adroit-door")
     assert not list(tmp_path.iterdir())
+
+
+def test_another_demonstrators_steps_are_relabelled_and_whole_numbers_stay_no_limit(
+    folder, tmp_path
+):
+    """Keyboard data holds only −1, 0 and 1, which says nothing of what the expert will do."""
+    recorded = imitate.open_dataset(folder / "demos")
+    keys = [
+        ({name: rows[:] for name, rows in episode.observations.items()}, np.round(episode.actions))
+        for episode in map(recorded.read, recorded.ids())
+    ]
+    write_demos(tmp_path / "demos", keys, env_name="FetchReach-v4")
+    assert (
+        imitate.train(tmp_path / "demos", out=tmp_path / "poor", updates=5).settings["head"]
+        == "softmax"
+    )
+    result, episodes = correct(tmp_path, tmp_path / "better")
+    assert result.labels == 400 + 100
+    assert (episodes[0].extras["label"] % 1).any()
+    assert result.after > 0.9
+
+
+def test_corrections_that_are_left_out_or_misplaced_are_pointed_out(folder, tmp_path, caplog):
+    quick = {"rounds": 1, "episodes": 2, "trials": 1, "updates": 1}
+    first, _ = correct(folder, tmp_path / "first", **quick)
+    again = {"demos": [folder / "demos", first.corrections], "out": tmp_path / "second"}
+    imitate.dagger(first.policy, **again, **quick)
+    assert "will not know them" not in caplog.text
+    imitate.dagger(first.policy, demos=folder / "demos", out=tmp_path / "third", **quick)
+    assert "2 of those episodes are not in --demos" in caplog.text
+    with pytest.raises(imitate.InputError, match="holds demonstrations, not corrections"):
+        correct(folder, tmp_path / "fourth", corrections=folder / "demos")

@@ -61,6 +61,22 @@ def test_masks_and_several_datasets_choose_the_episodes(demos):
     assert (result.episodes, result.steps) == (6, 180)
 
 
+def test_a_mask_applies_where_it_exists_and_can_be_unset(demos):
+    demos_of("plain.hdf5", steer, episodes=2)
+    first = imitate.train(demos, "plain.hdf5", out="a", mask="few", updates=1)
+    assert first.episodes == 5
+    assert imitate.train(config=first.config, out="b", mask="").episodes == 22
+    with pytest.raises(imitate.InputError, match="given twice"):
+        imitate.train(demos, "./demos.hdf5", out="c", updates=ENDLESS)
+
+
+def test_two_demonstrators_share_a_task_and_keep_the_gripper_a_class(demos):
+    demos_of("a.hdf5", lambda s, _: np.c_[-s[:, 0], s[:, 1] > 0], env_name="FetchReach-v1")
+    demos_of("b.hdf5", lambda s, _: np.c_[-s[:, 0], np.sign(s[:, 1]) / 2], env_name="FetchReach-v4")
+    assert "softmax over 1" in imitate.train("a.hdf5", "b.hdf5", out="p", updates=1).objective
+    assert imitate.load_policy("p").origin.task == "fetch-reach"
+
+
 def test_columns_that_obs_leaves_out_may_hold_anything(demos):
     with h5py.File(demos, "r+") as file:
         file["data/demo_3/obs/state"][7, 1] = np.nan

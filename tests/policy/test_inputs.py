@@ -32,6 +32,11 @@ def test_mistakes_are_named(text, message):
         choose_inputs(SPEC, text)
 
 
+def test_a_name_may_hold_a_comma():
+    spec = Spec({"x,y": VECTOR, "x": VECTOR}, VECTOR)
+    assert [chosen.text(spec) for chosen in choose_inputs(spec, "x,y[0:2],x")] == ["x,y[0:2]", "x"]
+
+
 def test_images_are_left_out_and_refused_by_name():
     spec = Spec({"state": VECTOR, "front": Feature("image", (8, 8, 3), "uint8")}, VECTOR)
     assert [chosen.name for chosen in choose_inputs(spec, None)] == ["state"]

@@ -30,8 +30,8 @@ def curves(seed):
             trials=TRIALS,
             seed=seed,
         )
-        rounds = [(FIRST * HORIZON + own.labels, own.result) for own in result.rounds]
-        found[name] = [found["cloning"][0], *rounds]
+        rounds = [(FIRST * HORIZON + own.labels, own.success_rate) for own in result.rounds]
+        found[name] = rounds
     return found
 
 

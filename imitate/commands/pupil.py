@@ -1,0 +1,76 @@
+"""The policy that DAgger starts from: its task, its network, and how to train another like it."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from imitate.commands.player import EXPERT, common_task, find_player
+from imitate.core import schema
+from imitate.core.errors import InputError
+from imitate.core.progress import log
+from imitate.core.spec import conflicts
+from imitate.data.opening import open_dataset
+from imitate.envs.catalogue import find_task
+from imitate.envs.task import Task
+from imitate.learn.settings import TrainSettings
+from imitate.learn.syllabus import Syllabus
+from imitate.policy.file import read_policy
+from imitate.policy.network import Network
+from imitate.policy.stored import restore_network
+
+
+@dataclass(frozen=True)
+class Pupil:
+    task: Task
+    network: Network
+    settings: TrainSettings
+    syllabus: Syllabus
+    learned: frozenset[str]
+    """The fingerprints of what it has been trained on."""
+
+
+def enrol(
+    policy: str | Path,
+    demos: Sequence[str | Path],
+    corrections: Path,
+    task: str | None,
+    mask: str | None,
+    by_expert: bool,
+) -> Pupil:
+    if policy == EXPERT:
+        raise InputError(
+            "the expert has nothing to learn. Give a policy that `imitate train` wrote."
+        )
+    player = find_player(policy)
+    found = find_task(task) if task else common_task([player])
+    header, tensors = read_policy(Path(policy))
+    trained = schema.parse(TrainSettings, header.origin.training, policy)
+    datasets = [open_dataset(path, **trained.reading) for path in demos]
+    if mask is None and any(trained.mask in dataset.masks for dataset in datasets):
+        mask = trained.mask
+    with closing(found.make(1)) as env:
+        player.actor(found, env)  # Refuses a policy that does not fit.
+        expert = found.make_expert(env) if by_expert else None
+        syllabus = Syllabus(datasets, mask, trained.obs, corrections)
+        if forgotten := set(header.origin.learned).difference(
+            syllabus.everything()[0].fingerprints()
+        ):
+            sources = ", ".join(source.name for source in header.origin.datasets)
+            log.warning(
+                f"{policy} learned from {sources}. {len(forgotten):,} of those episodes are not in "
+                "--demos, and the new policy will not know them."
+            )
+        if expert and not any(conflicts(env.spec, dataset.spec) for dataset in datasets):
+            syllabus.relabel(expert)
+    network = restore_network(header, tensors)
+    return Pupil(
+        found, network, _for_more_data(trained), syllabus, frozenset(header.origin.learned)
+    )
+
+
+def _for_more_data(trained: TrainSettings) -> TrainSettings:
+    """The network stays of the same kind, but how to optimise it is chosen afresh."""
+    if trained.head == "softmax":  # The teacher's actions may turn out to be continuous.
+        trained = replace(trained, head=None)
+    return replace(trained, minutes=None, batch_size=None, learning_rate=None, held_out=0.0)

@@ -1,0 +1,75 @@
+"""All that DAgger learns from: the demonstrations, and the corrections so far."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from imitate.core.actor import Actor
+from imitate.core.episode import Episode
+from imitate.core.errors import InputError
+from imitate.core.progress import log
+from imitate.data.dataset import Dataset
+from imitate.data.formats.folder import episode_ids
+from imitate.data.opening import open_dataset
+from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.gathering import LABEL, LABELLED, gather, select
+
+
+class Syllabus:
+    def __init__(
+        self, demos: Sequence[Dataset], mask: str | None, obs: str | None, corrections: Path
+    ) -> None:
+        self._demos, self._obs, self._folder = select(demos, mask), obs, corrections
+        self.demonstrations = gather(self._demos, obs)
+        self.seeds = {entry.seed for dataset in demos for entry in dataset.entries}
+        """Of the demonstrated starts, where the policy has nothing more to learn."""
+        self._relabelled = 0
+        for earlier, _ in self._corrections():
+            if LABELLED not in earlier.read(earlier.ids()[0]).extras:
+                raise InputError(
+                    f"{corrections} holds demonstrations, not corrections. Give --corrections a "
+                    "new folder."
+                )
+
+    def relabel(self, expert: Actor) -> None:
+        """Have the expert label the demonstrations too, wherever it would have acted otherwise.
+
+        A policy that learns from two teachers who disagree does worse than with either.
+        """
+        self._demos = [
+            (replace(dataset, load=functools.partial(_labelled_by, expert, dataset)), mask)
+            for dataset, mask in self._demos
+        ]
+        labels = gather(self._demos, self._obs).actions
+        agrees = np.isclose(labels, self.demonstrations.actions, atol=1e-5).all(axis=1)
+        if not agrees.all():
+            self._relabelled = len(labels)
+            log.info(f"the expert acts otherwise, so it labels the {len(labels):,} shown steps too")
+
+    def everything(self) -> tuple[Demonstrations, int]:
+        """The steps to learn from, and how many of them the teacher labelled."""
+        data = gather([*self._demos, *self._corrections()], self._obs)
+        return data, len(data.actions) - len(self.demonstrations.actions) + self._relabelled
+
+    def _corrections(self) -> list[tuple[Dataset, None]]:
+        if not episode_ids(self._folder):
+            return []
+        # A label is as good in an episode that was never finished.
+        stored = open_dataset(self._folder)
+        return [
+            (replace(stored, entries=[replace(e, partial=False) for e in stored.entries]), None)
+        ]
+
+
+def _labelled_by(expert: Actor, dataset: Dataset, episode_id: str) -> Episode:
+    episode = dataset.read(episode_id)
+    steps = np.arange(len(episode))
+    seen = {
+        name: episode.observations[name][: len(steps)]
+        for name, feature in dataset.spec.observations.items()
+        if feature.kind != "image"
+    }
+    return replace(episode, extras=episode.extras | {LABEL: expert.decide(steps, seen).actions})
