@@ -6,7 +6,7 @@ import os
 from imitate.cli.layout import report, table, with_list
 from imitate.commands.data_edit import Edit
 from imitate.commands.data_info import DatasetInfo
-from imitate.core.progress import log
+from imitate.core.progress import counted, log
 
 OUTPUT, ERRORS = 1, 2
 
@@ -17,7 +17,7 @@ def _dataset(result: DatasetInfo) -> str:
     if result.checked is None:
         verdict += " in the index; without --quick, every episode is checked"
     elif result.checked < result.episodes:
-        verdict += f" in the first {result.checked:,} episodes"
+        verdict += f" in the first {counted(result.checked, 'episode')}"
     rows = [*_facts(result), *(("note", note) for note in result.notes), ("problems", verdict)]
     # The second pass began by logging the summary, and one screen needs it only once.
     is_shown = result.checked is not None and os.path.sameopenfile(OUTPUT, ERRORS)
@@ -28,11 +28,13 @@ def _dataset(result: DatasetInfo) -> str:
 @report.register
 def _edit(result: Edit) -> str:
     lines = [
-        f"wrote {result.episodes:,} episodes ({result.steps:,} steps, from "
+        f"wrote {counted(result.episodes, 'episode')} ({counted(result.steps, 'step')}, from "
         f"{result.source_steps:,}) to {result.dataset}"
     ]
     if result.held_out:
-        lines.append(f"wrote {result.held_out_episodes:,} held-out episodes to {result.held_out}")
+        lines.append(
+            f"wrote {counted(result.held_out_episodes, 'held-out episode')} to {result.held_out}"
+        )
     if result.masks:
         lines.append(f"masks: {_counts(result.masks)}")
     if result.dropped:

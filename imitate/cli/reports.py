@@ -10,6 +10,7 @@ from imitate.commands.quickstart import Quickstart
 from imitate.commands.record import Recording
 from imitate.commands.tasks import TaskList
 from imitate.commands.train import Training
+from imitate.core.progress import counted
 
 
 @report.register
@@ -22,7 +23,7 @@ def _tasks(result: TaskList) -> str:
 @report.register
 def _recording(result: Recording) -> str:
     judged = "" if result.successes is None else f", {result.successes:,} successful"
-    added = f"added {result.episodes:,} episodes ({result.steps:,} steps{judged})"
+    added = f"added {counted(result.episodes, 'episode')} ({counted(result.steps, 'step')}{judged})"
     counts = {
         "late steps": result.late_steps,
         "dropped frames": result.dropped_frames,
@@ -34,18 +35,19 @@ def _recording(result: Recording) -> str:
 
 @report.register
 def _conversion(result: Conversion) -> str:
-    counts = f"{result.episodes:,} episodes ({result.steps:,} steps)"
+    counts = f"{counted(result.episodes, 'episode')} ({counted(result.steps, 'step')})"
     return f"wrote {counts} to {result.dataset}, as {result.format}"
 
 
 @report.register
 def _rendering(result: Rendering) -> str:
-    return f"drew {', '.join(result.cameras)} for {result.episodes:,} episodes, in {result.dataset}"
+    cameras = ", ".join(result.cameras)
+    return f"drew {cameras} for {counted(result.episodes, 'episode')}, in {result.dataset}"
 
 
 @report.register
 def _replay(result: Replay) -> str:
-    rows = [("episodes", f"{result.episodes:,} in {result.task} ({result.steps:,} steps)")]
+    rows = [("episodes", f"{result.episodes:,} in {result.task} ({counted(result.steps, 'step')})")]
     if result.successes is not None:
         recorded = "unknown" if result.recorded_successes is None else result.recorded_successes
         rows.append(("successes", f"{result.successes:,} (as recorded: {recorded})"))
@@ -80,7 +82,8 @@ def _correction(result: Correction) -> str:
 def _training(result: Training) -> str:
     held_out = "" if result.held_out_loss is None else f", held out {result.held_out_loss:.3f}"
     return (
-        f"{result.updates:,} updates in {result.seconds:.1f} s; loss {result.loss:.3f}{held_out}\n"
+        f"{counted(result.updates, 'update')} in {result.seconds:.1f} s; "
+        f"loss {result.loss:.3f}{held_out}\n"
         f"saved {result.policy}, and its settings as {result.config}"
     )
 
@@ -94,7 +97,7 @@ def _evaluation(result: Evaluation) -> str:
 
     seconds = sum(own.seconds for own in result.results)
     lines = [
-        f"{result.task}: {result.episodes:,} episodes in {seconds:.1f} s",
+        f"{result.task}: {counted(result.episodes, 'episode')} in {seconds:.1f} s",
         table([("policy", "success (95% interval)", "mean return", ""), *map(row, result.results)]),
     ]
     return "\n".join(lines + [f"saved {result.video}"] * bool(result.video))

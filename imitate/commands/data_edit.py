@@ -1,5 +1,6 @@
 """`imitate data edit`"""
 
+import functools
 import re
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
@@ -106,12 +107,14 @@ def data_edit(
     edited = edits.shift_actions(edited, shift_actions) if shift_actions else edited
     edited = edits.trim_idle(edited) if trim_idle else edited
     train, valid = edits.split(edited, split, seed) if split else (kept, [])
+    is_same = len(sources) == 1 and resample is None
+    write = functools.partial(write_dataset, to=to, overwrite=overwrite, same_environment=is_same)
     if held_out is not None:
-        write_dataset(edits.keep(edited, valid), Path(held_out), to, overwrite=overwrite)
+        write(edits.keep(edited, valid), Path(held_out))
         edited = edits.keep(edited, train)
     elif split:
         edited = replace(edited, masks=edited.masks | {"train": train, "valid": valid})
-    write_dataset(edited, Path(out), to, overwrite=overwrite)
+    write(edited, Path(out))
     return Edit(
         dataset=str(out),
         episodes=len(edited.entries),

@@ -10,7 +10,6 @@ from imitate.core.actor import Actor
 from imitate.core.episode import Episode
 from imitate.core.spec import Array, Arrays, Feature
 from imitate.data.formats.lazy_frames import batches
-from imitate.learn.gathering import LABEL, LABELLED
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,8 @@ class Comparison:
 
 
 def compare(episode_id: str, episode: Episode, predicted: list[Array]) -> Comparison:
-    recorded = episode.extras.get(LABEL, episode.actions).reshape(len(episode), -1)
-    taught = episode.extras.get(LABELLED, np.ones(len(episode))).astype(bool)
+    actions, taught = episode.teaching()
+    recorded = actions.reshape(len(episode), -1)
     counted = np.append(False, taught[1:] & taught[:-1])
     return Comparison(episode_id, recorded.astype(float), counted, predicted)
 

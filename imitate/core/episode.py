@@ -10,6 +10,9 @@ import numpy as np
 from imitate.core.rollout import Step
 from imitate.core.spec import Array, Arrays
 
+LABEL, LABELLED = "label", "labelled"
+"""The extras in which a teacher says what should have been done, and at which steps they do."""
+
 
 class Series(Protocol):
     """An array with time first, which may stay on disk until it is indexed."""
@@ -50,6 +53,11 @@ class Episode:
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    def teaching(self) -> tuple[Array, Array]:
+        """The action to learn at each step, and whether there is one."""
+        taught = self.extras.get(LABELLED, np.ones(len(self))).astype(bool)
+        return self.extras.get(LABEL, self.actions), taught
 
     def state_at(self, step: int) -> Arrays:
         """The simulator's state before that step's action, to use in a `Start`."""

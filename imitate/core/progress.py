@@ -22,3 +22,7 @@ def episode_progress(steps: Iterable[Step], description: str, episodes: int) -> 
         for step in steps:
             bar.update(int(step.ended.sum()))
             yield step
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

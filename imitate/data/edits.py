@@ -15,8 +15,6 @@ from imitate.data.motion import Motion, idle_end, idle_start, steps_in
 
 REST_SECONDS = 0.5
 """Of an idle end, this much stays, so that a policy still learns to stop."""
-LABEL = "label"
-"""The extra that holds a teacher's actions."""
 
 
 def keep(dataset: Dataset, ids: Collection[str]) -> Dataset:

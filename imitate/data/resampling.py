@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from imitate.core.episode import Episode
+from imitate.core.episode import LABEL, Episode
 from imitate.core.errors import InputError
 from imitate.core.spec import ActionGroup, Array, Feature, Spec
 from imitate.data.dataset import Dataset
-from imitate.data.edits import LABEL, at_rows, changed, require_known
+from imitate.data.edits import at_rows, changed, require_known
 
 MODES = ("absolute", "delta", "velocity", "effort")
 EXAMPLE = "--action-modes delta:6,absolute:1"

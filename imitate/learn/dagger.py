@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from imitate.core.actor import Actor, Decision
+from imitate.core.episode import LABEL, LABELLED
 from imitate.core.rollout import Step
 from imitate.core.spec import Array, Arrays
 from imitate.learn.doubt import UNSURE
-from imitate.learn.gathering import LABEL, LABELLED
 
 
 @dataclass(frozen=True)

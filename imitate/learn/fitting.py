@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from imitate.core import schema
-from imitate.core.progress import log, progress_bar
+from imitate.core.progress import counted, log, progress_bar
 from imitate.learn.cloning import Cloning, Losses
 from imitate.learn.defaults import resolve
 from imitate.learn.demonstrations import Demonstrations
@@ -76,7 +76,8 @@ def _sources(data: Demonstrations, held_out: np.ndarray) -> Iterator[Source]:
 def _describe(cloning: Cloning, data: Demonstrations) -> Iterator[str]:
     network, held_out = cloning.network, cloning.held_out_episodes
     shape, steps = network.architecture, len(data.actions)
-    yield f"data       {len(held_out):,} episodes ({held_out.sum():,} held out), {steps:,} steps"
+    episodes = counted(len(held_out), "episode")
+    yield f"data       {episodes} ({held_out.sum():,} held out), {counted(steps, 'step')}"
     yield f"inputs     {', '.join(chosen.text(data.spec) for chosen in shape.inputs)}"
     if constants := cloning.constants:
         more = f" and {len(constants) - MOST_NAMED} more" if constants[MOST_NAMED:] else ""

@@ -9,7 +9,7 @@ import numpy as np
 
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
-from imitate.core.progress import log, progress_bar
+from imitate.core.progress import counted, log, progress_bar
 from imitate.core.spec import Array, Arrays, Spec, conflicts
 from imitate.data.checks import require_finite
 from imitate.data.copies import copied_columns
@@ -20,8 +20,6 @@ from imitate.learn.demonstrations import Demonstrations
 from imitate.policy.file import Source
 from imitate.policy.inputs import Input, choose_inputs
 
-LABEL, LABELLED = "label", "labelled"
-"""An episode with these extras teaches its labels, where it has them, instead of its actions."""
 ACTIONS = "/actions"
 """No observation's name begins with a slash."""
 
@@ -100,41 +98,43 @@ def _usable_ids(dataset: Dataset, mask: str | None) -> list[str]:
     for reason, names in unwanted.items():
         before, ids = len(ids), [name for name in ids if name not in names]
         if len(ids) < before:
-            log.info(f"left out   {before - len(ids):,} episodes of {dataset.path} {reason}")
+            log.info(
+                f"left out   {counted(before - len(ids), 'episode')} of {dataset.path} {reason}"
+            )
     return ids
 
 
 def _runs(
     dataset: Dataset, ids: list[str], inputs: Sequence[Input]
 ) -> Iterator[tuple[str, Arrays]]:
-    features = _narrowed(dataset.spec, inputs).observations
-    images = [name for name, feature in features.items() if feature.kind == "image"]
     with progress_bar("reading", len(ids), "episodes") as bar:
         for episode_id in ids:
             episode = dataset.read(episode_id)
-            steps, bounds = len(episode), _taught(episode)
-            if len(bounds):
-                seen = {name: episode.observations[name][:steps] for name in features}
-                seen[ACTIONS] = episode.extras.get(LABEL, episode.actions)
-                flat = {
-                    name: v.reshape(steps, -1) for name, v in seen.items() if name not in images
-                }
-                used = {
-                    i.text(dataset.spec): flat[i.name][:, i.columns]
-                    for i in inputs
-                    if i.name in flat
-                }
-                require_finite(dataset, episode_id, {**used, "actions": flat[ACTIONS]})
-                seen |= {name: values.astype(np.float32) for name, values in flat.items()}
-            for start, stop in bounds:
-                yield episode_id, {k: np.ascontiguousarray(v[start:stop]) for k, v in seen.items()}
+            actions, taught = episode.teaching()
+            if taught.any():
+                steps = _columns(dataset, episode_id, episode, actions, inputs)
+                edges = np.flatnonzero(np.diff(taught, prepend=False, append=False))
+                for start, stop in edges.reshape(-1, 2):
+                    yield episode_id, {name: rows[start:stop] for name, rows in steps.items()}
             bar.update()
 
 
-def _taught(episode: Episode) -> Array:
-    """The start and stop of each run of steps that can be learned from."""
-    taught = episode.extras.get(LABELLED, np.ones(len(episode))).astype(bool)
-    return np.flatnonzero(np.diff(taught, prepend=False, append=False)).reshape(-1, 2)
+def _columns(
+    dataset: Dataset, episode_id: str, episode: Episode, actions: Array, inputs: Sequence[Input]
+) -> Arrays:
+    """An episode's arrays as `Demonstrations` holds them."""
+    columns = {ACTIONS: actions.reshape(len(episode), -1)}
+    used = {"actions": columns[ACTIONS]}
+    images = {}
+    for chosen in inputs:
+        rows = episode.observations[chosen.name][: len(episode)]
+        if dataset.spec.observations[chosen.name].kind == "image":
+            images[chosen.name] = np.ascontiguousarray(rows)
+        else:
+            columns[chosen.name] = rows.reshape(len(episode), -1)
+            used[chosen.text(dataset.spec)] = columns[chosen.name][:, chosen.columns]
+    require_finite(dataset, episode_id, used)
+    return {name: rows.astype(np.float32, order="C") for name, rows in columns.items()} | images
 
 
 def _without_copies(data: Demonstrations) -> Demonstrations:

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from imitate.core.actor import Actor
-from imitate.core.episode import Episode
+from imitate.core.episode import LABEL, LABELLED, Episode
 from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.data.dataset import Dataset
 from imitate.data.formats.folder import episode_ids
 from imitate.data.opening import open_dataset
 from imitate.learn.demonstrations import Demonstrations
-from imitate.learn.gathering import LABEL, LABELLED, gather, select
+from imitate.learn.gathering import gather, select
 
 
 class Syllabus:
@@ -24,7 +24,7 @@ class Syllabus:
     ) -> None:
         self._demos, self._obs, self._folder = select(demos, mask), obs, corrections
         self.demonstrations = gather(self._demos, obs)
-        self.seeds = {entry.seed for dataset in demos for entry in dataset.entries}
+        self.seeds = {e.seed for dataset in demos for e in dataset.entries if e.seed is not None}
         """Of the demonstrated starts, where the policy has nothing more to learn."""
         self._relabelled = 0
         for earlier, _ in self._corrections():
