@@ -5,7 +5,8 @@
 
   <visual>
     <headlight ambient="0.42 0.42 0.42" diffuse="0.25 0.25 0.25" specular="0 0 0"/>
-    <quality numslices="18" numstacks="1" numquads="1"/>
+    <!-- The fewest stacks that give a cylinder its ends. -->
+    <quality numslices="18" numstacks="2" numquads="1"/>
     <map znear="0.01" zfar="40"/>
   </visual>
 

@@ -18,6 +18,13 @@ BANDWIDTH = 40.0
 """The natural frequency of every joint's servo, in radians a second."""
 STIFF_CONTACT = {"solref": (0.01, 1.0), "solimp": (0.99, 0.999, 0.001, 0.5, 2.0)}
 """For geoms that keep MuJoCo's defaults, which would let a peg sink through its clearance."""
+ROUND = (
+    mujoco.mjtGeom.mjGEOM_SPHERE,
+    mujoco.mjtGeom.mjGEOM_ELLIPSOID,
+    mujoco.mjtGeom.mjGEOM_CAPSULE,
+)
+ROUND_STACKS = 8
+"""Only for scenes that show such shapes, since it makes every cylinder slower to draw."""
 
 
 def load_arm(arm: Arm) -> mujoco.MjSpec:
@@ -66,6 +73,8 @@ def load_scene(parameters: ArmParameters) -> mujoco.MjModel:
         for geom, (setting, stiff) in product(world.geoms, STIFF_CONTACT.items()):
             if np.array_equal(getattr(geom, setting), getattr(usual, setting)):
                 setattr(geom, setting, stiff)
+        if any(each.type in ROUND and each.group < 3 for each in [*world.geoms, *world.sites]):
+            world.visual.quality.numstacks = ROUND_STACKS
         model = world.compile()
         if not np.isfinite(model.body_pos).all():
             raise ValueError("a body's pos is not finite")

@@ -9,6 +9,7 @@ import pytest
 
 from imitate.core.errors import InputError
 from imitate.envs.arm.settings import FOLDER
+from imitate.envs.cameras import picture
 from imitate.envs.catalogue import find_task
 
 MANUAL = (Path(__file__).parents[3] / "docs" / "arm.md").read_text(encoding="utf-8")
@@ -53,6 +54,15 @@ def test_a_scene_may_add_cameras_and_replace_ours(push, make):
     model = make(push("</worldbody>", cameras)).rules.batch.model
     assert {model.camera(index).name for index in range(model.ncam)} == {"front", "side", "wrist"}
     assert model.camera("front").pos.tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("shape", ["cylinder", "sphere", "capsule", "ellipsoid"])
+def test_a_round_shape_is_drawn_whole(opengl, push, drive, shape):
+    above = '<camera name="above" pos="0.5 0.5 2" projection="orthographic" fovy="0.2"/>'
+    thing = f'<geom type="{shape}" size=".1 .1 .1" pos="0.5 0.5 0.5" rgba="0 0 1 1"/>'
+    env = drive(push("</worldbody>", f"{above}{thing}</worldbody>")).env
+    red, _, blue = picture(env, 0, "above", (100, 100)).reshape(-1, 3).T
+    assert np.mean(blue > red) == pytest.approx(np.pi / 4, abs=0.03)
 
 
 def test_mujocos_complaints_are_said_once_and_leave_no_log_file(python, tmp_path):
