@@ -37,7 +37,8 @@ class Renderer:
         self._data = mujoco.MjData(model)
         # Multisampling, shadows and reflections make software rendering several times slower.
         model.vis.quality.offsamples = 0
-        model.vis.global_.offheight, model.vis.global_.offwidth = VIDEO_SIZE
+        # The buffer grows as need be, since one that is larger than the picture costs time.
+        model.vis.global_.offheight = model.vis.global_.offwidth = 1
         self._scene = mujoco.MjvScene(model, model.ngeom + model.nsite + SPARE_GEOMS)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = False
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = False

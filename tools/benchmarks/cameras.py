@@ -35,7 +35,10 @@ def stepping() -> Figures:
         ("fetch-pick-place", 32, "front", 50),
     ]:
         rate = worlds / np.mean(step_seconds(name, worlds, [camera], 64, steps))
-        yield f"{name}, {worlds} at once, {camera} at 64×64", f"{rate:,.0f} steps a second"
+        yield (
+            f"{name}, {worlds} at once with the expert, {camera} at 64×64",
+            f"{rate:,.0f} steps a second",
+        )
 
 
 def control_loop() -> Figures:

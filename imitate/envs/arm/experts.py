@@ -109,14 +109,14 @@ def _sparing(to_obstacle: Array, yaw: Array, crowded: float) -> Array:
 
 def _turn(seen: Arrays, yaw: Array) -> Array:
     """Nearly the rotation vector that points the gripper down, with that heading."""
-    x, y, _ = axes(seen["ee_pose"])[:, :, 2].T
-    return np.column_stack([-y, x, yaw - heading(seen["ee_pose"])])
+    x, y, _ = axes(seen["ee_pose"])[:, :, 2:].swapaxes(0, 1)
+    return np.concatenate([-y, x, yaw - heading(seen["ee_pose"])], axis=1)
 
 
 def _move(seen: Arrays, way: Array, yaw: Array, gripper: Array | float) -> Array:
     parts = (GAIN * way / METRES_PER_ACTION, GAIN * _turn(seen, yaw) / RADIANS_PER_ACTION)
     limited = [part / np.maximum(length(part), 1) for part in parts]
-    return np.hstack([*limited, np.broadcast_to(gripper, (len(way), 1))])
+    return np.concatenate([*limited, np.full((len(way), 1), gripper)], axis=1)
 
 
 def _in_joints(function: Callable[[Arrays], Array], kinematics: Kinematics, seen: Arrays) -> Array:

@@ -51,7 +51,8 @@ class Senses:
     def read(self, worlds: Array) -> Arrays:
         batch = self._batch
         tip = batch.site_xpos[worlds, self._tip]
-        gripper = _pose(tip, batch.xquat[worlds, self._tip_body] @ self._body_to_tip, POINTING_DOWN)
+        turned = np.vecmat(batch.xquat[worlds, self._tip_body], self._body_to_tip)
+        gripper = _pose(tip, turned, POINTING_DOWN)
         seen = {
             "joint_positions": self._controller.joint_positions(worlds),
             "ee_pose": gripper,
