@@ -1,6 +1,7 @@
 """Finding and making Gymnasium environments by ID."""
 
 import importlib
+import os
 import sys
 from typing import Any
 
@@ -28,6 +29,9 @@ def require_registered(identifier: str) -> None:
 
 
 def make(identifier: str, /, **options: Any) -> gymnasium.Env[Any, Any]:
+    # pygame draws into arrays here, and would print errors while it looks for a screen and sound.
+    for driver in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
+        os.environ.setdefault(driver, "dummy")
     try:
         with opengl.importing_mujoco():
             env = gymnasium.make(identifier, disable_env_checker=True, **options)

@@ -67,6 +67,9 @@ def test_a_misspelt_back_end_is_explained(python):
     assert process.stdout.count("MUJOCO_GL: elg. Unset it") == len(tasks), process.stderr
 
 
-def test_drawing_prints_nothing_even_if_the_env_is_left_open(opengl, python):
-    process = python("-c", STEP_THEN_DRAW, "fetch-reach")
-    assert (process.stdout, process.stderr) == ("simulated\n(360, 480, 3)\n", "")
+@pytest.mark.parametrize(
+    ("task", "shape"), [("fetch-reach", (360, 480, 3)), ("gym:Pendulum-v1", (500, 500, 3))]
+)
+def test_drawing_prints_nothing_even_if_the_env_is_left_open(opengl, python, task, shape):
+    process = python("-c", STEP_THEN_DRAW, task)
+    assert (process.stdout, process.stderr) == (f"simulated\n{shape}\n", "")
