@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 
@@ -32,6 +33,9 @@ class LiveView:
         self._console, self._features = console, env.spec.observations
         self._is_spare = hasattr(env, "rules")
         self._world = make(1) if self._is_spare else env
+        if self._is_spare:
+            with suppress(UnavailableError):
+                self._world.render(0)  # Starting OpenGL later would stall the first steps.
         self._thread = ThreadPoolExecutor(1, "view")
         self._drawing: Future[None] | None = None
         self._shown: Snapshot | None = None

@@ -330,3 +330,9 @@ def test_robot_holds_for_help(session, puck, visit, horizon, unsure_at, words):
     hold(page, "KeyE", 1)
     page.keyboard.press("Enter")
     assert running.episodes()[0].acted_by[2:4].tolist() == ["policy", "person"]
+
+
+def test_a_phone_shows_each_choices_arrow(session, visit):
+    link = session(find_task("gym:FrozenLake-v1").make(1)).link
+    page = visit(link, has_touch=True, is_mobile=True)
+    assert page.locator("#choices kbd:visible").all_text_contents() == [*"←↓→↑"]
