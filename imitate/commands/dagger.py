@@ -71,7 +71,8 @@ def dagger(
         policy: The policy that drives at first. The new one gets the same kind of network.
         demos: The dataset that it learned from. Repeat the option for several.
         out: The policy file to write after each round.
-        by: expert labels each step. With teleop, you take over in a browser whenever you like.
+        by: expert labels each step, and takes half of them. With teleop, you take over in a
+            browser whenever you like.
         task: By default, the one that the policy's dataset named.
         mask: Use only the demonstrations in this mask. By default, the one the policy used.
         active: Ask for help only where the policy is unsure.

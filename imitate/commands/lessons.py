@@ -72,7 +72,9 @@ class Lessons:
     def _by_expert(
         self, env: Env, policy: Actor, starts: Iterator[Start]
     ) -> Generator[Step, None, None]:
-        actor = Corrected(policy, self.task.make_expert(env), env.spec.action.dtype, self.active)
+        actor = Corrected(
+            policy, self.task.make_expert(env), env.spec.action.dtype, active=self.active
+        )
         steps = self._until_stopped(rollout(env, actor, islice(starts, self.episodes)))
         yield from episode_progress(steps, "correcting", self.episodes)
 

@@ -13,7 +13,7 @@ from imitate.learn.demonstrations import Demonstrations
 from imitate.policy.network import Network
 
 UNSURE = "unsure"
-FAMILIAR = 0.75
+FAMILIAR = 0.5
 """The share of a good new episode's states that should raise no doubt."""
 MOST_GROUPS = 5
 

@@ -45,8 +45,9 @@ def test_the_policy_drives_and_learns_from_the_experts_labels(folder, tmp_path):
     )
     seen = {name: rows[:-1] for name, rows in first.observations.items()}
     np.testing.assert_array_equal(first.extras["label"], expert.decide(np.arange(50), seen).actions)
-    assert set(first.acted_by) == {"policy"}
-    assert not np.allclose(first.actions, first.extras["label"], atol=0.01)
+    is_label = (first.actions == first.extras["label"]).all(axis=1)
+    np.testing.assert_array_equal(is_label, first.acted_by == "expert")
+    assert 10 < is_label.sum() < 40
 
 
 def test_the_active_form_asks_only_for_the_steps_that_the_expert_drives(folder, tmp_path):
@@ -54,7 +55,7 @@ def test_the_active_form_asks_only_for_the_steps_that_the_expert_drives(folder, 
     helped = np.concatenate([episode.acted_by == "expert" for episode in episodes])
     labelled = np.concatenate([episode.extras["labelled"] for episode in episodes])
     np.testing.assert_array_equal(helped, labelled)
-    assert 0 < result.labels == helped.sum() < 0.7 * len(helped)
+    assert 0 < result.labels == helped.sum() < 0.9 * len(helped)
     assert result.after > result.before
 
 
