@@ -1,6 +1,5 @@
 """The pictures in the page: a large one for the person, and those that are recorded."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -15,8 +14,6 @@ from imitate.envs.cameras import picture
 from imitate.web.console import Console
 
 SIZE = (400, 400)
-SHORTEST_FRAME_SECONDS = 0.03
-"""A task that steps faster than this is not drawn at every step."""
 VIEW = ""
 """The name of the large picture, which no observation can have."""
 
@@ -40,7 +37,6 @@ class LiveView:
         self._drawing: Future[None] | None = None
         self._shown: Snapshot | None = None
         self._camera: str | None = None
-        self._shown_at = -np.inf
         self.notice = ""
         """Why there is no large picture."""
 
@@ -51,9 +47,8 @@ class LiveView:
                 return
             self._drawing.result()
         is_new = now is not self._shown or camera != self._camera
-        is_due = time.monotonic() - self._shown_at >= SHORTEST_FRAME_SECONDS
-        if is_new and is_due and self._console.wants_pictures:
-            self._shown, self._camera, self._shown_at = now, camera, time.monotonic()
+        if is_new and self._console.wants_pictures:
+            self._shown, self._camera = now, camera
             if self._is_spare:
                 self._drawing = self._thread.submit(self._show, now, camera)
             else:

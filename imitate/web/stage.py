@@ -1,5 +1,6 @@
 """The world as a person meets it: in no hurry, and on show in the page."""
 
+import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +17,8 @@ from imitate.web.live_view import LiveView
 from imitate.web.viewpoint import Viewpoint
 
 LONGEST_SECONDS = 600
+SHORTEST_FRAME_SECONDS = 0.03
+"""A task that steps faster than this is not shown at every step."""
 RECENT_STEPS = 40
 MOST_VALUES = 12
 
@@ -56,14 +59,15 @@ class Stage:
         self.is_overtime = False
         self.period = 1 / env.nominal_rate
         self._env, self._view, self._console = env, view, console
-        self._now = Snapshot({})
+        self._now = self._shown = Snapshot({})
+        self._shown_at = -np.inf
         self._time = self._paused = 0.0
         self._gaps: deque[float] = deque(maxlen=RECENT_STEPS)
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         first = self._env.reset(worlds, starts)
         self.status = replace(self.status, state="ready", steps=0, success=None, reward=None)
-        self._see(first)
+        self._now = first
         self._time, self._paused, self.is_overtime = 0.0, 0.0, False
         return first
 
@@ -75,7 +79,7 @@ class Stage:
         outcome = self._env.step(worlds, actions)
         assert outcome.after.times is not None
         after = replace(outcome.after, times=(times := outcome.after.times - self._paused))
-        self._see(after)
+        self._now = after
         self._count(outcome, times.item())
         # Our simulators can go on past their horizon. Elsewhere a cut may have a better reason.
         self.is_overtime = after.states is not None and outcome.truncated.item()
@@ -96,6 +100,11 @@ class Stage:
 
     def refresh(self) -> None:
         """Bring the page up to date. This may draw, so it belongs to the thread that steps."""
+        if self._now is not self._shown:
+            if time.monotonic() - self._shown_at < SHORTEST_FRAME_SECONDS:
+                return
+            self._shown, self._shown_at = self._now, time.monotonic()
+            self.status.readings = self._readings()
         self._view.update(self._now, self.viewpoint.camera)
         self.status.notice = self._view.notice
         self._console.show(vars(self.status).copy())
@@ -120,10 +129,9 @@ class Stage:
         if outcome.rewards is not None and np.isfinite(outcome.rewards).all():
             status.reward = (status.reward or 0.0) + outcome.rewards.item()
 
-    def _see(self, now: Snapshot) -> None:
-        self._now = now
+    def _readings(self) -> tuple[tuple[str, str], ...]:
         names = (name for name, f in self.spec.observations.items() if f.kind != "image")
-        self.status.readings = tuple((name, _words(now.observations[name])) for name in names)
+        return tuple((name, _words(self._now.observations[name])) for name in names)
 
 
 def _words(values: Array) -> str:
