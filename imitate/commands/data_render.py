@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from imitate.commands.recorded_task import recorded_task
 from imitate.core.env import Env, Start
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
@@ -50,6 +49,7 @@ def data_render(
         task: Whose scene to draw, if not that of the task which the dataset names.
         overwrite: Replace a dataset that is at DEST already, once the new one is complete.
     """
+    from imitate.commands.recorded_task import recorded_task
     from imitate.data.opening import open_dataset
     from imitate.data.writing import write_dataset
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from imitate.commands.recorded_task import recorded_task
 from imitate.core.env import Env
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError, require_between

@@ -15,7 +15,9 @@ from robomimic.utils import file_utils, obs_utils, train_utils
 UPDATES = 300
 
 
-def samples_a_second(dataset: str, width: int, depth: int, batch_size: int, components: int) -> float:
+def samples_a_second(
+    dataset: str, width: int, depth: int, batch_size: int, components: int
+) -> float:
     shapes = file_utils.get_shape_metadata_from_dataset
     config = config_factory("bc")
     with config.values_unlocked():
