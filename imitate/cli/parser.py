@@ -29,6 +29,7 @@ def parse(arguments: Sequence[str]) -> Request | None:
         help="Teach a robot by showing it. To see it all work, run `imitate quickstart`.",
         version=lambda: version("imitate-robot"),
         default_parameter=Parameter(negative=()),
+        help_format="plaintext",
         print_error=False,
         exit_on_error=False,
         result_action="return_value",

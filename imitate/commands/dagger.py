@@ -107,23 +107,21 @@ def dagger(
     settings = replace(pupil.settings, updates=updates, seed=seed, device=device)
     choose_device(device)
 
-    network, learned = (
-        pupil.network,
-        pupil.learned.union(pupil.syllabus.demonstrations.fingerprints()),
-    )
+    network = pupil.network
+    learned = pupil.learned.union(pupil.syllabus.demonstrations.fingerprints())
     taught, labels = pupil.syllabus.everything()
     with stop_requests() as stop:
         lessons = Lessons(
-            pupil.task,
-            folder,
-            by == "teleop",
-            active,
-            episodes,
-            trials,
-            seed,
-            port,
-            spacemouse,
-            stop,
+            task=pupil.task,
+            corrections=folder,
+            by_hand=by == "teleop",
+            active=active,
+            episodes=episodes,
+            trials=trials,
+            seed=seed,
+            port=port,
+            spacemouse=spacemouse,
+            stop=stop,
         )
         history = [_round(0, lessons.measure(network), stop)]
         while len(history) <= rounds and not stop.is_set():

@@ -78,6 +78,7 @@ def data_replay(
         episodes: Replay only the first so many.
         tolerance: An episode has diverged once any number observed is this far from the recording.
     """
+    from imitate.commands.recorded_task import recorded_task
     from imitate.data.opening import open_dataset, require_trainable
 
     require_between("episodes", episodes, 1, 1_000_000)

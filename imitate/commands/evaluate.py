@@ -74,7 +74,7 @@ def evaluate(
     seed: int = 0,
     video: str | Path | None = None,
     sample: bool = False,
-    worlds: int = 128,
+    worlds: int = 256,
     overwrite: bool = False,
     **reading: Any,
 ) -> Evaluation:

@@ -36,7 +36,8 @@ def parse(kind: type[Record], data: object, source: object) -> Record:
         if problem["type"] == "missing":
             raise InputError(f"{source}: '{key}' is missing. Add it.") from None
         where = f"{source}: '{key}'" if key else source
-        raise InputError(f"{where} is not valid: {problem['msg']}.") from None
+        cause = problem["msg"].replace("a valid tuple", "a list, in square brackets")
+        raise InputError(f"{where} is not valid: {cause}.") from None
 
 
 def _keys(hint: Any, path: list[str | int]) -> set[str]:

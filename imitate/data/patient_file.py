@@ -8,9 +8,9 @@ from typing import Any
 class PatientFile(io.FileIO):
     """Hides the first failed write, and drops the rest, until `check` or closing raises it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, mode: str = "w+") -> None:
         self._failure: OSError | None = None
-        super().__init__(path, "w+")
+        super().__init__(path, mode)
 
     def write(self, content: Any, /) -> int:
         whole = rest = memoryview(content).cast("B")

@@ -115,7 +115,7 @@ def test_help_imports_nothing_heavy(python):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "--batch-size" in done.stdout
     assert "cyclopts" in imported
-    assert not imported & {"torch", "mujoco", "cv2", "h5py", "gymnasium", "scipy"}
+    assert not imported & {"torch", "mujoco", "cv2", "h5py", "gymnasium", "scipy", "pydantic"}
 
 
 def test_quickstart_succeeds_without_opengl_and_prints_commands_that_parse(cli, tmp_path):

@@ -58,18 +58,18 @@ def evaluation() -> Figures:
 
     def one_round() -> tuple[float, ...]:
         result, seconds = command("eval", "timed.safetensors", "--episodes", EPISODES)
-        peers = (float(run(*sb3, copies)) for copies in (1, cores(), 4 * cores()))
+        peers = (float(run(*sb3, copies)) for copies in (1, 4 * cores()))
         bare = bare_steps_a_second("timed.safetensors")
         return result["steps"] / result["seconds"], seconds, bare, *peers
 
-    ours, seconds, bare, single, *parallel = np.median([one_round() for _ in range(REPEATS)], 0)
+    ours, seconds, bare, single, parallel = np.median([one_round() for _ in range(REPEATS)], 0)
     yield "`imitate eval`, steps/s", f"{ours:,.0f} ({seconds:.1f} s for the whole command)"
     yield "bare Batch, steps/s", f"{bare:,.0f} (we reach {ours / bare:.0%})"
     yield "SB3 evaluate_policy, steps/s", compared(ours, single)
-    yield "SB3 with its best SubprocVecEnv, steps/s", compared(ours, max(parallel))
+    yield "SB3 with a SubprocVecEnv of four a core, steps/s", compared(ours, parallel)
 
 
-def bare_steps_a_second(policy: str, worlds: int = 128) -> float:
+def bare_steps_a_second(policy: str, worlds: int = 256) -> float:
     """Replays an evaluation's controls on its own scene, with nothing but Batch.step."""
     with closing(find_task("fetch-pick-place").make(worlds)) as env:
         starts = list(islice(seeds.starts(seeds.Purpose.EVALUATION, 0), worlds))

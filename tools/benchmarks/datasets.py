@@ -21,9 +21,9 @@ import numpy as np
 import imitate
 from imitate.commands.data_convert import data_convert
 from imitate.commands.data_edit import data_edit
+from tools.benchmarks.harness import PEER_PYTHON, PEERS, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
-PEER = (ROOT / ".venv-peers" / "bin" / "python", ROOT / "tools" / "peers" / "batch_loading.py")
+PEER = (PEER_PYTHON, PEERS / "batch_loading.py")
 IMITATE = (sys.executable, "-m", "imitate")
 OUR_LOADER = (sys.executable, ROOT / "tools" / "time_batches.py")
 LARGE = 10**10
@@ -164,8 +164,3 @@ def beyond_memory() -> Iterator[tuple[str, str]]:
 
 
 PARTS = (info, batches, beyond_memory)
-
-if __name__ == "__main__":
-    for part in PARTS:
-        for name, figure in part():
-            print(f"{name}: {figure}", flush=True)

@@ -12,7 +12,7 @@ from robomimic.algo import algo_factory
 from robomimic.config import config_factory
 from robomimic.utils import file_utils, obs_utils, train_utils
 
-UPDATES = 300
+UPDATES = 100
 
 
 def samples_a_second(

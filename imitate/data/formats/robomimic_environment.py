@@ -1,7 +1,6 @@
 """Carries over what robomimic needs to rebuild the simulator that another tool's file came from."""
 
 import contextlib
-import io
 from pathlib import Path
 
 import h5py
@@ -14,17 +13,11 @@ from imitate.data.patient_file import PatientFile
 OUR_ATTRIBUTES = ("spec", "task", "marks", "facts")
 
 
-class _Reopened(PatientFile):
-    def __init__(self, path: Path) -> None:
-        self._failure = None
-        io.FileIO.__init__(self, path, "r+")
-
-
 def copy_environment(source: Dataset, packed: Path) -> None:
     """Copy the text attributes, such as `env_args` and each episode's `model_file`."""
     if source.format not in WRITERS or not source.path.is_file():
         return
-    with _Reopened(packed) as target, h5py.File(target, "r+") as file:
+    with PatientFile(packed, "r+") as target, h5py.File(target, "r+") as file:
         file["data"].attrs.update(_texts(source.path, "data"))
         for number, name in enumerate(source.ids()):
             target.check()
