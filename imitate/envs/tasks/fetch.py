@@ -171,8 +171,8 @@ class Fetch:
         dofs = [jointed.dofadr[0] + jointed.dofnum[0] - 1]
         while (parent := model.dof_parentid[dofs[-1]]) >= 0:
             dofs.append(parent)
-        moving = np.ix_(worlds, dofs)
-        twist = (batch.cdof[moving] * batch.qvel[moving][..., None]).sum(axis=1) * self._period
+        travel = batch.qvel[worlds] * np.isin(np.arange(model.nv), dofs) * self._period
+        twist = np.vecmat(travel, batch.cdof[worlds])
         position = batch.site(name).xpos[worlds]
         lever = position - batch.subtree_com[worlds, model.body_rootid[body]]
         return position, twist[:, 3:] + np.cross(twist[:, :3], lever), twist[:, :3]
