@@ -14,9 +14,9 @@ PATIENCE_MS = 60_000
 
 
 @contextmanager
-def recorder(folder, *arguments):
+def recorder(folder, *arguments, verb="record"):
     """`imitate record … --by teleop` in a process of its own, and the link that it prints."""
-    command = [sys.executable, "-m", "imitate", "record", *arguments, "--by", "teleop", "--json"]
+    command = [sys.executable, "-m", "imitate", verb, *arguments, "--by", "teleop", "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, cwd=folder, text=True, **pipes) as process:
         try:
