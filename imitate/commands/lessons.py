@@ -1,10 +1,10 @@
 """Running a policy in its task, for DAgger: to be corrected, and to be measured."""
 
 import threading
-from collections.abc import Container, Generator, Iterable, Iterator
+from collections.abc import Container, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 
 from imitate.commands.recording_session import recording_session
@@ -12,6 +12,7 @@ from imitate.core import seeds
 from imitate.core.actor import Actor
 from imitate.core.env import Env, Start
 from imitate.core.evaluation import Tally, tally
+from imitate.core.process import until
 from imitate.core.progress import episode_progress
 from imitate.core.rollout import Step, rollout
 from imitate.envs.pacing import RealTime
@@ -43,7 +44,7 @@ class Lessons:
     def measure(self, network: Network) -> Tally:
         starts = islice(seeds.starts(seeds.Purpose.EVALUATION, self.seed), self.trials)
         with closing(self.task.make(min(self.trials, WORLDS))) as env:
-            steps = self._until_stopped(rollout(env, _actor(network, env), starts))
+            steps = until(self.stop, rollout(env, _actor(network, env), starts))
             return tally(episode_progress(steps, "evaluating", self.trials), self.trials)
 
     def correct(self, network: Network, taught: Demonstrations, shown: Container[int]) -> None:
@@ -75,7 +76,7 @@ class Lessons:
         actor = Corrected(
             policy, self.task.make_expert(env), env.spec.action.dtype, active=self.active
         )
-        steps = self._until_stopped(rollout(env, actor, islice(starts, self.episodes)))
+        steps = until(self.stop, rollout(env, actor, islice(starts, self.episodes)))
         yield from episode_progress(steps, "correcting", self.episodes)
 
     def _by_person(
@@ -94,9 +95,6 @@ class Lessons:
             policy=policy,
         ) as steps:
             yield from map(with_takeovers_as_labels, steps)
-
-    def _until_stopped(self, steps: Iterable[Step]) -> Iterator[Step]:
-        return takewhile(lambda _: not self.stop.is_set(), steps)
 
 
 def _actor(network: Network, env: Env) -> Actor:

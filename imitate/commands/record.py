@@ -4,12 +4,12 @@ import math
 import re
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 
 from imitate.core import seeds
 from imitate.core.errors import InputError, UnavailableError, require_between
-from imitate.core.process import Interrupted, stop_requests
+from imitate.core.process import Interrupted, stop_requests, until
 from imitate.core.progress import progress_bar
 from imitate.core.rollout import rollout
 
@@ -118,8 +118,7 @@ def record(
                 )
             )
         else:
-            all_steps = rollout(env, actor, islice(session.starts, episodes))
-            steps = takewhile(lambda _: not stop.is_set(), all_steps)
+            steps = until(stop, rollout(env, actor, islice(session.starts, episodes)))
         bar = held.enter_context(progress_bar("recording", episodes, "episodes"))
         for step in steps:
             recorder.add(step)

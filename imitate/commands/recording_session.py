@@ -12,12 +12,11 @@ from imitate.core.errors import InputError
 from imitate.core.files import writing
 from imitate.core.progress import log
 from imitate.core.spec import Spec
+from imitate.data import hdf5
 from imitate.data.locks import claim_seed, lock
 from imitate.data.opening import open_dataset
 from imitate.data.recorder import Recorder
 from imitate.data.store import Store, pack, prepare_folder
-
-SINGLE_FILE_SUFFIXES = (".hdf5", ".h5")
 
 
 @dataclass(frozen=True)
@@ -68,5 +67,5 @@ def _folder_for(path: Path) -> Path:
             raise InputError(
                 f"{path} is a file, and only folders can be added to. Give a new name."
             )
-        is_single_file = path.suffix.lower() in SINGLE_FILE_SUFFIXES and not path.is_dir()
+        is_single_file = path.suffix.lower() in hdf5.SUFFIXES and not path.is_dir()
     return path.with_name(f"{path.name}.parts") if is_single_file else path

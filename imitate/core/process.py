@@ -4,9 +4,12 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from itertools import takewhile
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -37,3 +40,7 @@ def stop_requests() -> Iterator[threading.Event]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def until(stop: threading.Event, items: Iterable[Item]) -> Iterator[Item]:
+    return takewhile(lambda _: not stop.is_set(), items)

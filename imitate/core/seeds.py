@@ -8,6 +8,7 @@ import numpy as np
 
 from imitate.core.env import Start
 from imitate.core.errors import require_between
+from imitate.core.spec import Array
 
 # Eight ranges fill 32 bits, which is all that some Gymnasium environments accept.
 RANGE = 2**29
@@ -27,3 +28,9 @@ def starts(purpose: Purpose, seed: int) -> Iterator[Start]:
     require_between("seed", seed, 0, LARGEST)
     first = int(np.random.SeedSequence(seed).generate_state(1)[0])
     return (Start(purpose * RANGE + number % RANGE) for number in count(first))
+
+
+def choose_held_out(episodes: int, share: float, seed: int) -> Array:
+    """A flag for each episode. Given a share and two episodes, each side gets at least one."""
+    number = min(max(1, round(share * episodes)), episodes - 1) if share else 0
+    return np.random.default_rng(seed).permutation(episodes) < number

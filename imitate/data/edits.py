@@ -9,6 +9,7 @@ import numpy as np
 from imitate.core.episode import Episode, Series
 from imitate.core.errors import InputError, unknown
 from imitate.core.progress import progress_bar
+from imitate.core.seeds import choose_held_out
 from imitate.core.spec import Array
 from imitate.data.dataset import Dataset
 from imitate.data.motion import Motion, idle_end, idle_start, steps_in
@@ -33,8 +34,7 @@ def split(dataset: Dataset, share: float, seed: int) -> tuple[list[str], list[st
     ids = dataset.ids()
     if len(ids) < 2:
         raise InputError("one episode cannot be split. Keep or record more, or leave out --split.")
-    count = min(max(1, round(share * len(ids))), len(ids) - 1)
-    is_held_out = np.random.default_rng(seed).permutation(len(ids)) < count
+    is_held_out = choose_held_out(len(ids), share, seed)
     return np.array(ids)[~is_held_out].tolist(), np.array(ids)[is_held_out].tolist()
 
 

@@ -18,6 +18,7 @@ from imitate.core.errors import InputError
 from imitate.core.spec import Array
 from imitate.data import lfs
 
+SUFFIXES = (".hdf5", ".h5")
 LARGEST_ARRAY = 2**32
 """Bytes in the arrays of one episode, or in the images asked for at once."""
 DEFLATE_BEST = 1032

@@ -32,7 +32,7 @@ FORMATS = (
 )
 """Modules of `imitate.data.formats`, each with `recognises(path)` and `open_dataset(path,
 reading)`. The first that recognises a path reads it."""
-FILE_SETS = ((".hdf5", ".h5"), (".npz",), (".csv", ".tsv"))
+FILE_SETS = (hdf5.SUFFIXES, (".npz",), (".csv", ".tsv"))
 """The suffixes of files that make one dataset when they share a folder."""
 OPTIONAL_LIBRARIES = ("av", "pyarrow", "rosbags", "zarr")
 FLAT_FORMATS = ("csv", "d4rl", "npz")

@@ -12,6 +12,7 @@ from imitate.core.episode import Episode
 from imitate.core.errors import InputError, UnavailableError, unknown
 from imitate.core.files import require_writable, writing, written_aside
 from imitate.core.progress import progress_bar
+from imitate.data import hdf5
 from imitate.data.annotations import ANNOTATIONS
 from imitate.data.dataset import Dataset
 from imitate.data.formats import folder, lerobot, minari, minari_writer
@@ -20,7 +21,6 @@ from imitate.data.opening import open_dataset
 from imitate.data.store import Store, pack, save_mark, save_mask
 
 Format = Literal["hdf5", "lerobot", "minari"]
-PACKED_SUFFIXES = (".hdf5", ".h5")
 
 
 def write_dataset(
@@ -36,7 +36,7 @@ def write_dataset(
     source, target = dataset.path.resolve(), dest.resolve()
     if target.is_relative_to(source) or source.is_relative_to(target):
         raise InputError(f"writing {dest} would change its source, {dataset.path}. Name another.")
-    is_packed = dest.suffix.lower() in PACKED_SUFFIXES
+    is_packed = dest.suffix.lower() in hdf5.SUFFIXES
     if is_packed and to != "hdf5":
         raise InputError(f"a {to} dataset is a folder, but {dest} names a file. Drop its suffix.")
     with progress_bar("writing", len(dataset.entries), "episodes") as bar:

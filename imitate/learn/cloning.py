@@ -10,6 +10,7 @@ from torch import Tensor
 
 from imitate.core.errors import InputError
 from imitate.core.process import cores
+from imitate.core.seeds import choose_held_out
 from imitate.core.spec import Array, Arrays
 from imitate.data.table import concatenate_on_disk
 from imitate.learn import relevance
@@ -54,7 +55,9 @@ class Cloning:
             torch.default_generator.manual_seed(recipe.seed)
             self.network = Network(policy_spec(data, architecture), architecture)
 
-        self.held_out_episodes = _choose_held_out(data.episodes.max() + 1, recipe)
+        # Whole episodes, since neighbouring steps are too alike to test on.
+        episodes = data.episodes.max() + 1
+        self.held_out_episodes = choose_held_out(episodes, recipe.held_out, recipe.seed)
         trained = ~self.held_out_episodes[data.episodes]
         sample = data.sample(trained)
         self.network.normaliser.fit(_tensors(sample.observations))
@@ -132,9 +135,3 @@ class Cloning:
 
 def _tensors(arrays: Arrays) -> dict[str, Tensor]:
     return {name: torch.from_numpy(values) for name, values in arrays.items()}
-
-
-def _choose_held_out(episodes: int, recipe: Recipe) -> Array:
-    """Whole episodes, since neighbouring steps are too alike to test on."""
-    count = min(max(1, round(recipe.held_out * episodes)), episodes - 1) if recipe.held_out else 0
-    return np.random.default_rng(recipe.seed).permutation(episodes) < count

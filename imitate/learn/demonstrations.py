@@ -46,8 +46,7 @@ class Demonstrations:
     def blocks(self, runs: Array) -> Iterator[Array]:
         """The rows of the runs that are True in `runs`, in order, a memory-sized part at a time."""
         ends, most = np.cumsum(self.lengths), self._most_rows()
-        edges = np.flatnonzero(np.diff(runs, prepend=False, append=False))
-        for start, stop in np.append(0, ends)[edges].reshape(-1, 2):
+        for start, stop in np.append(0, ends)[true_spans(runs)]:
             for first in range(start, stop, most):
                 yield np.arange(first, min(first + most, stop))
 
@@ -80,3 +79,8 @@ class Demonstrations:
     def _most_rows(self) -> int:
         row = sum(values[0].size for values in (*self.observations.values(), self.actions))
         return max(1, MOST_SAMPLED // row)
+
+
+def true_spans(flags: Array) -> Array:
+    """A (start, stop) row for each unbroken stretch of True."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

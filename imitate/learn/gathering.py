@@ -16,7 +16,7 @@ from imitate.data.copies import copied_columns
 from imitate.data.dataset import Dataset
 from imitate.data.opening import require_trainable
 from imitate.data.table import concatenate_on_disk
-from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.demonstrations import Demonstrations, true_spans
 from imitate.policy.file import Source
 from imitate.policy.inputs import Input, choose_inputs
 
@@ -113,8 +113,7 @@ def _runs(
             actions, taught = episode.teaching()
             if taught.any():
                 steps = _columns(dataset, episode_id, episode, actions, inputs)
-                edges = np.flatnonzero(np.diff(taught, prepend=False, append=False))
-                for start, stop in edges.reshape(-1, 2):
+                for start, stop in true_spans(taught):
                     yield episode_id, {name: rows[start:stop] for name, rows in steps.items()}
             bar.update()
 

@@ -58,7 +58,7 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
 
 
 def _files(path: Path) -> list[Path]:
-    return files_in(path, (".hdf5", ".h5")) if path.is_dir() else [path]
+    return files_in(path, hdf5.SUFFIXES) if path.is_dir() else [path]
 
 
 def _spec(file: Path) -> Spec:
