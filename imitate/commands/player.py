@@ -9,6 +9,7 @@ from imitate.core.env import Env
 from imitate.core.errors import InputError
 from imitate.core.files import require_exists
 from imitate.core.spec import conflicts
+from imitate.envs.cameras import rig_for
 from imitate.envs.catalogue import find_named_task
 from imitate.envs.task import Task
 from imitate.policy.policy import Policy
@@ -24,15 +25,17 @@ class Player:
     policy: Policy | None
 
     def actor(self, task: Task, env: Env, *, sample: bool = False) -> Actor:
+        """A policy sees through the cameras that it reads, whatever `env` itself observes."""
         if self.policy is None:
             return task.make_expert(env)
-        if found := conflicts(self.policy.spec, env.spec):
+        rig = rig_for(env, self.policy.spec)
+        if found := conflicts(self.policy.spec, rig.filming().spec):
             trained_on = self.policy.origin.task or "the task that its demonstrations came from"
             raise InputError(
                 f"{self.name} does not fit {task.name}, where {'; '.join(found[:3])}. Run it on "
                 f"{trained_on}, or train a policy on demonstrations of {task.name}."
             )
-        return self.policy.actor(env.size, sample=sample)
+        return rig.showing(self.policy.actor(env.size, sample=sample))
 
 
 def find_player(name: str | Path) -> Player:

@@ -11,6 +11,7 @@ from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import conflicts
 from imitate.data.opening import open_dataset
+from imitate.envs.cameras import rig_for
 from imitate.envs.catalogue import find_task
 from imitate.envs.task import Task
 from imitate.learn.settings import TrainSettings
@@ -43,8 +44,10 @@ def enrol(
             "the expert has nothing to learn. Give a policy that `imitate train` wrote."
         )
     player = find_player(policy)
-    found = find_task(task) if task else common_task([player])
+    plain = find_task(task) if task else common_task([player])
     header, tensors = read_policy(Path(policy))
+    # The corrections are learned from, so they must hold the pictures that the policy reads.
+    found = replace(plain, make=lambda size: rig_for(plain.make(size), header.spec).filming())
     trained = schema.parse(TrainSettings, header.origin.training, policy)
     datasets = [open_dataset(path, **trained.reading) for path in demos]
     if mask is None and any(trained.mask in dataset.masks for dataset in datasets):

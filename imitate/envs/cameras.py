@@ -1,14 +1,15 @@
 """Cameras as observations, for any Env that can draw."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol, cast
 
 import numpy as np
 
+from imitate.core.actor import Actor, Decision
 from imitate.core.env import Env, Snapshot
 from imitate.core.errors import InputError, require_between, unknown
-from imitate.core.spec import Array, Arrays, Feature
+from imitate.core.spec import Array, Arrays, Feature, Spec
 from imitate.envs.observing import Observing
 
 Size = tuple[int, int]
@@ -50,12 +51,22 @@ def with_cameras(env: Env, names: Sequence[str], size: Size = DEFAULT_SIZE) -> E
     """`env` with an image observation for each named camera. Closing either closes both."""
     if not names:
         return env
-    _require_cameras(env, names, size)
+    rig = Rig(env, dict.fromkeys(names, size))
     if taken := sorted(env.spec.observations.keys() & set(names)):
         raise InputError(f"the task observes '{taken[0]}' already. Leave it out of the cameras.")
-    # Drawing no world starts OpenGL, so that it fails now rather than in the first episode.
-    cast(Drawing, env).pictures(np.array([], int), names, size)
-    return _Filmed(env, tuple(dict.fromkeys(names)), size)
+    return rig.filming()
+
+
+def rig_for(env: Env, spec: Spec) -> "Rig":
+    """The cameras that `spec` observes and `env` has, unless it observes them so already."""
+    observed = {name: feature.shape for name, feature in env.spec.observations.items()}
+    sizes = {
+        name: (feature.shape[0], feature.shape[1])
+        for name, feature in spec.observations.items()
+        if feature.kind == "image" and name in camera_names(env)
+        if observed.get(name) != feature.shape
+    }
+    return Rig(env, sizes)
 
 
 def picture(env: Env, world: int, camera: str, size: Size) -> Array:
@@ -74,12 +85,53 @@ def _require_cameras(env: Env, names: Sequence[str], size: Size) -> None:
             raise unknown("camera", name, camera_names(env))
 
 
+class Rig:
+    """Some of an Env's cameras, each at a size of its own."""
+
+    def __init__(self, env: Env, sizes: Mapping[str, Size]) -> None:
+        self._env = env
+        self._names = {
+            size: [name for name in sizes if sizes[name] == size] for size in sizes.values()
+        }
+        for size, names in self._names.items():
+            _require_cameras(env, names, size)
+        self.features = {
+            name: Feature("image", (*size, 3), "uint8", source="sensed")
+            for name, size in sizes.items()
+        }
+        # Drawing no world starts OpenGL, so that it fails now rather than in the first episode.
+        self.pictures(np.array([], int))
+
+    def pictures(self, worlds: Array) -> Arrays:
+        drawn: Arrays = {}
+        for size, names in self._names.items():
+            drawn |= cast(Drawing, self._env).pictures(worlds, names, size)
+        return drawn
+
+    def filming(self) -> Env:
+        """The Env with these pictures among its observations, for all to see and record."""
+        return _Filmed(self._env, self) if self.features else self._env
+
+    def showing(self, actor: Actor) -> Actor:
+        """An actor in the Env that alone is given these pictures."""
+        return _Shown(actor, self) if self.features else actor
+
+
 class _Filmed(Observing):
-    def __init__(self, env: Env, names: tuple[str, ...], size: Size) -> None:
-        image = Feature("image", (*size, 3), "uint8", source="sensed")
-        super().__init__(env, env.spec.observations | dict.fromkeys(names, image))
-        self._names, self._image_size = names, size
+    def __init__(self, env: Env, rig: Rig) -> None:
+        super().__init__(env, env.spec.observations | rig.features)
+        self._rig = rig
 
     def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
-        images = cast(Drawing, self.env).pictures(worlds, self._names, self._image_size)
-        return snapshot.observations | images
+        return snapshot.observations | self._rig.pictures(worlds)
+
+
+class _Shown:
+    def __init__(self, actor: Actor, rig: Rig) -> None:
+        self._actor, self._rig = actor, rig
+
+    def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
+        self._actor.reset(worlds, seeds)
+
+    def decide(self, worlds: Array, observations: Arrays) -> Decision:
+        return self._actor.decide(worlds, observations | self._rig.pictures(worlds))
