@@ -2,12 +2,15 @@
 
 import mujoco
 import numpy as np
+from mujoco.batch import Batch
 
 from imitate.core.spec import Array, Spec
+from imitate.envs.arm.appearance import Clutter, Lighting, Mounting
 from imitate.envs.arm.conditions import satisfied
 from imitate.envs.arm.control import Controller
+from imitate.envs.arm.nudging import Nudger
 from imitate.envs.arm.placement import Placer
-from imitate.envs.arm.scene import load_scene
+from imitate.envs.arm.scene import SCENE, load_scene, object_name
 from imitate.envs.arm.senses import Senses
 from imitate.envs.arm.settings import GRIPPER, RATE, ArmParameters
 from imitate.envs.batched import Judgement, new_batch
@@ -27,7 +30,14 @@ class ArmRules:
         self._placer = Placer(parameters, self.batch)
         self._senses = Senses(parameters, self.batch, self.controller)
         self.spec = Spec(self._senses.features, *self.controller.action(), rate=RATE)
+        self._looks = _looks(parameters, self.batch)
+        self._variations: dict[str, Clutter | Lighting | Mounting | Nudger] = {**self._looks}
+        self._nudger = None
+        if nudge := parameters.nudge:
+            area = parameters.objects[nudge.object]
+            self._variations["nudge"] = self._nudger = Nudger(nudge, area, self.batch)
         self.variables = {"joint_targets": self.controller.targets}
+        self.variables |= {name: each.values for name, each in self._variations.items()}
         self.readings = {
             name: np.zeros((size, *feature.shape))
             for name, feature in self.spec.observations.items()
@@ -36,8 +46,15 @@ class ArmRules:
     def start(self, world: int, random: np.random.Generator) -> None:
         self.controller.start(world)
         self._placer.place(world, random)
+        if self._variations:
+            # Each has its own stream, so that adding one changes no other's draws.
+            entropy = int(random.integers(2**63))
+            for name, variation in self._variations.items():
+                variation.start(world, np.random.default_rng([entropy, *name.encode()]))
 
     def advance(self, worlds: Array, actions: Array) -> None:
+        if self._nudger:
+            self._nudger.advance(worlds, self.readings["ee_pose"][worlds, :3])
         self.controller.advance(worlds, actions)
 
     def read(self, worlds: Array) -> None:
@@ -51,4 +68,19 @@ class ArmRules:
         return Judgement(success.astype(float), success)
 
     def annotate(self, model: mujoco.MjModel, world: int) -> None:
-        """Goals are bodies of the scene, so there is nothing to add."""
+        for look in self._looks.values():
+            look.paint(model, world)
+
+
+def _looks(parameters: ArmParameters, batch: Batch) -> dict[str, Clutter | Lighting | Mounting]:
+    """Only those that the task asks for, by their names in a saved state."""
+    looks: dict[str, Clutter | Lighting | Mounting] = {}
+    if parameters.distractors.count:
+        bodies = [object_name(parameters, name) for name in parameters.objects]
+        on_table = [body for body in bodies if body.startswith(SCENE)]
+        looks["distractors"] = Clutter(parameters.distractors, on_table, batch)
+    if parameters.light:
+        looks["light"] = Lighting(parameters.light, batch)
+    if parameters.camera_offsets:
+        looks["camera_offsets"] = Mounting(parameters.camera_offsets, batch)
+    return looks

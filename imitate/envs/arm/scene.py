@@ -14,6 +14,7 @@ ARM, HAND, SCENE, TOOL = "arm/", "hand/", "scene/", "tool/"
 END_EFFECTOR = "imitate_end_effector"
 WRIST = "imitate_wrist"
 """The site of the force and torque sensors."""
+SUN, DISTRACTOR = "sun", "distractor"
 BANDWIDTH = 40.0
 """The natural frequency of every joint's servo, in radians a second."""
 STIFF_CONTACT = {"solref": (0.01, 1.0), "solimp": (0.99, 0.999, 0.001, 0.5, 2.0)}
@@ -69,6 +70,8 @@ def load_scene(parameters: ArmParameters) -> mujoco.MjModel:
                 if replaced := world.camera(camera.name.removeprefix(prefix)):
                     world.delete(replaced)
                 camera.name = camera.name.removeprefix(prefix)
+        for index in range(parameters.distractors.count):
+            _add_distractor(world, f"{DISTRACTOR}{index}")
         usual = mujoco.MjSpec().default.geom
         for geom, (setting, stiff) in product(world.geoms, STIFF_CONTACT.items()):
             if np.array_equal(getattr(geom, setting), getattr(usual, setting)):
@@ -116,6 +119,13 @@ def _add_end_effector(spec: mujoco.MjSpec, arm: Arm) -> None:
             quat=looking_at_fingers.as_quat(scalar_first=True),
             fovy=80,
         )
+
+
+def _add_distractor(world: mujoco.MjSpec, name: str) -> None:
+    """A stand-in. It is off the origin and turned, or MuJoCo would ignore any later pose."""
+    geom = world.worldbody.add_geom(name=name, pos=(0, 0, -1), quat=(0, 1, 0, 0))
+    geom.type, geom.size = mujoco.mjtGeom.mjGEOM_ELLIPSOID, (0.01, 0.01, 0.01)
+    geom.contype = geom.conaffinity = 0
 
 
 def _require_chain(body: mujoco.MjsBody | None, names: tuple[str, ...]) -> None:

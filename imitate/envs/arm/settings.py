@@ -9,6 +9,7 @@ from typing import Literal
 
 from imitate.core import schema
 from imitate.core.errors import InputError, require_between, unknown
+from imitate.envs.arm.variation_settings import Distractors, Light, Nudge, Offset
 
 FOLDER = Path(str(resources.files("imitate_scenes") / "arm"))
 GRIPPER = "gripper"
@@ -148,6 +149,10 @@ class ArmParameters:
     tool: Tool | None = None
     control: Literal["cartesian", "joints"] = "cartesian"
     arm: Arm = field(default_factory=panda)
+    distractors: Distractors = field(default_factory=lambda: Distractors(0))
+    light: Light | None = None
+    camera_offsets: dict[str, Offset] = field(default_factory=dict)
+    nudge: Nudge | None = None
 
     def __post_init__(self) -> None:
         require_between("spacing", self.spacing, 0, 10)
@@ -157,6 +162,10 @@ class ArmParameters:
             raise InputError(f"the name '{taken.pop()}' is the arm's own. Rename that body.")
         if self.tool and ranges(self.objects.get(self.tool.body, Placement())):
             raise InputError(f"'{self.tool.body}' starts in the gripper. Remove its ranges.")
+        placed = [name for name, placement in self.objects.items() if ranges(placement)]
+        if self.nudge and self.nudge.object not in placed:
+            hint = "Only an object that is placed at random can be nudged."
+            raise unknown("object to nudge", self.nudge.object, placed, hint)
         known = [GRIPPER, *self.objects]
         for condition in self.conditions:
             for name in (condition.of, condition.relative_to):
