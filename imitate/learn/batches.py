@@ -6,23 +6,23 @@ import torch
 from torch import Tensor
 
 from imitate.core.spec import Array, Arrays
-
-LARGEST_RESIDENT = 2**31
-"""Bytes that are copied to a GPU once. Larger data crosses a batch at a time."""
+from imitate.learn.devices import room_for_data, sent
 
 
 class Batches:
     """`columns` have one row a step, in runs of consecutive steps with these `lengths`.
 
     `offsets` says which steps around the chosen one each column is wanted at. A window that would
-    pass either end of its run repeats the step at that end.
+    pass either end of its run repeats the step at that end. Columns keep their dtype. They are
+    copied to a GPU once if there is room, and otherwise cross a batch at a time.
     """
 
     def __init__(
         self, columns: Arrays, offsets: Mapping[str, range], lengths: Array, device: torch.device
     ) -> None:
-        fits = sum(values.nbytes for values in columns.values()) <= LARGEST_RESIDENT
+        fits = sum(values.nbytes for values in columns.values()) <= room_for_data(device)
         self._device, self._home = device, device if fits else torch.device("cpu")
+        self.streamed = device.type == "cuda" and not fits
         self._columns = {name: torch.from_numpy(v).to(self._home) for name, v in columns.items()}
         self._offsets = {name: torch.tensor(offsets[name], device=self._home) for name in columns}
         ends = torch.tensor(lengths.cumsum(), device=self._home)
@@ -38,7 +38,7 @@ class Batches:
         for name, column in self._columns.items():
             window = (rows + self._offsets[name]).clamp_(first, last)
             gathered = column.index_select(0, window.view(-1))
-            batch[name] = gathered.unflatten(0, window.shape).to(self._device)
+            batch[name] = sent(gathered.unflatten(0, window.shape), self._device)
         return batch
 
     def draw(self, size: int, random: torch.Generator) -> dict[str, Tensor]:

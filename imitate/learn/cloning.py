@@ -1,35 +1,28 @@
 """Behaviour cloning: minimise the head's loss, −log π(a|s), over the demonstrated steps."""
 
-import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from imitate.core.errors import InputError
-from imitate.core.process import cores
 from imitate.core.seeds import choose_held_out
 from imitate.core.spec import Array, Arrays
 from imitate.data.table import concatenate_on_disk
 from imitate.learn import relevance
-from imitate.learn.adamw import AdamW
 from imitate.learn.batches import Batches
-from imitate.learn.defaults import Recipe, policy_spec
+from imitate.learn.defaults import policy_spec
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.devices import choose_device
+from imitate.learn.objective import Objective
+from imitate.learn.recipe import Recipe
 from imitate.policy.architecture import Architecture
-from imitate.policy.chunk_actor import torch_threads
 from imitate.policy.network import Network
 
-WARM_UP = 0.05
 GRACE = 0.2
 """The part of a run over which the pull on input weights builds up, while they find their use."""
 MOST_MEASURED = 4096
 """Steps that a reported loss is averaged over."""
-ACTIVATIONS_A_THREAD = 2**15
-"""With less of each layer's output than this to itself, a thread only adds waiting."""
 
 
 @dataclass(frozen=True)
@@ -43,13 +36,12 @@ class Losses:
 
 
 class Cloning:
-    """Builds `network` for some demonstrations, and trains it. It is usable between updates."""
+    """Builds `network` for some demonstrations, and the `objective` and `batches` to train it."""
 
     def __init__(
         self, data: Demonstrations, architecture: Architecture, recipe: Recipe, device: str | None
     ) -> None:
         self.device = choose_device(device)
-        self.updates = 0
         self._recipe = recipe
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(recipe.seed)
@@ -68,25 +60,10 @@ class Cloning:
         self.echoes: list[str] = []
         """The features that are left out because they repeat the last action."""
         self._pull = self._judge_features(sample).to(self.device)
-        self._training = self._batches(data, trained)
+        self.batches = self._batches(data, trained)
         self._held_out = None if trained.all() else self._batches(data, ~trained)
         self.network.to(self.device)
-
-    def run(self) -> Iterator[float]:
-        """Make the recipe's updates, yielding the fraction that is done after each."""
-        recipe, random = self._recipe, torch.Generator().manual_seed(self._recipe.seed)
-        optimiser = AdamW(self.network.parameters(), recipe.weight_decay)
-        input_weights = self.network.input_weights().detach()
-        threads = recipe.batch_size * self.network.architecture.width // ACTIVATIONS_A_THREAD
-        began, done = time.perf_counter(), 0.0
-        with torch_threads(max(1, min(threads, cores(), torch.get_num_threads()))):
-            while done < 1:
-                rate = recipe.learning_rate * min(done / WARM_UP + 0.01, (1 - done) / (1 - WARM_UP))
-                optimiser.descend(self._loss(self._training.draw(recipe.batch_size, random)), rate)
-                relevance.shrink(input_weights, rate * min(1, done / GRACE) * self._pull)
-                self.updates += 1
-                done = recipe.fraction_done(self.updates, time.perf_counter() - began)
-                yield done
+        self.objective = Objective(self.network, self._loss, self._shrink)
 
     @torch.no_grad()
     def losses(self) -> Losses:
@@ -94,16 +71,14 @@ class Cloning:
             rows = torch.arange(0, batches.steps, 1 + batches.steps // MOST_MEASURED)
             return self._loss(batches.at(rows)).item()
 
-        training = mean(self._training)
-        if not np.isfinite(training):
-            raise InputError(
-                f"training diverged: the loss is {training} after {self.updates} updates. Lower "
-                "--learning-rate."
-            )
-        return Losses(training, mean(self._held_out) if self._held_out else None)
+        return Losses(mean(self.batches), mean(self._held_out) if self._held_out else None)
 
     def _loss(self, batch: dict[str, Tensor]) -> Tensor:
         return self.network.head.loss(self.network.trunk(batch["features"]), batch["codes"])
+
+    def _shrink(self, rate: Tensor, done: Tensor) -> None:
+        pull = rate * (done / GRACE).clamp_(max=1) * self._pull
+        relevance.shrink(self.network.input_weights(), pull)
 
     def _encoded(self, data: Demonstrations, rows: Array | slice) -> Arrays:
         observations = {name: values[rows] for name, values in data.observations.items()}

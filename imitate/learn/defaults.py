@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from imitate.core.errors import InputError
 from imitate.core.spec import Spec
 from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.recipe import Recipe
 from imitate.learn.settings import TrainSettings
 from imitate.policy.architecture import Architecture
 
@@ -17,24 +18,6 @@ Value = TypeVar("Value")
 MOST_CLASSES = 1024
 MOST_DIFFERENCES = 6
 LONGEST_CHUNK = 16
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to optimise. The fields are documented in `TrainSettings`."""
-
-    updates: int | None
-    minutes: float | None
-    batch_size: int
-    learning_rate: float
-    weight_decay: float
-    sparsity: float
-    held_out: float
-    seed: int
-
-    def fraction_done(self, updates: int, seconds: float) -> float:
-        by_updates = updates / self.updates if self.updates else 0
-        return max(by_updates, seconds / 60 / self.minutes if self.minutes else 0)
 
 
 def resolve(
@@ -84,6 +67,9 @@ def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architectu
         sparsity=_or(given.sparsity, 0.3),
         held_out=_or(given.held_out, 0.05 if data.episodes.max() + 1 >= 10 else 0.0),
         seed=_or(given.seed, 0),
+        averaging=_or(given.averaging, 0.0),
+        clipping=_or(given.clipping, 0.0),
+        eager=given.eager,
     )
 
 

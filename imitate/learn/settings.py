@@ -43,15 +43,27 @@ class TrainSettings(Reading):
     """AdamW's rate at its peak."""
     weight_decay: float | None = None
     """AdamW's decay of the weight matrices."""
+    averaging: float | None = None
+    """Save a moving average of the weights that looks back over this fraction of the run. At 0,
+    save the last weights."""
+    clipping: float | None = None
+    """Scale down any gradient that is longer than this. At 0, none."""
     sparsity: float | None = None
     """How hard training pushes the policy to ignore inputs that it can do without. At 0 it keeps
     every one, even those that echo the last action."""
     held_out: float | None = None
     """The fraction of episodes that is not trained on, to measure the loss on."""
+    rollouts: int | None = None
+    """After each tenth of the run, try the policy on this many episodes in the simulator, and save
+    the weights that did best. By default 0: save the last ones."""
+    task: str | None = None
+    """The task for --rollouts and for `imitate eval`, if not the one that the datasets name."""
     seed: int | None = None
     """Decides the first weights, the batches and the held-out episodes. By default 0."""
     device: str | None = None
     """cpu, cuda, cuda:N or mps. By default the first of CUDA, MPS and the CPU that exists."""
+    eager: bool = False
+    """On CUDA, train in float32 and without a CUDA graph: slower, but it suits any head."""
 
     @property
     def reading(self) -> dict[str, Any]:
@@ -67,6 +79,9 @@ class TrainSettings(Reading):
             "batch_size": (1, 2**16),
             "learning_rate": (1e-9, 10),
             "weight_decay": (0, 10),
+            "averaging": (0, 1),
+            "clipping": (0, 10**6),
+            "rollouts": (0, 10**4),
             "sparsity": (0, 100),
             "held_out": (0, 0.9),
             "seed": (0, seeds.LARGEST),

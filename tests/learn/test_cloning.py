@@ -2,10 +2,8 @@
 
 import numpy as np
 import pytest
-import torch
 
 import imitate
-from imitate.learn.adamw import AdamW
 from tests.demos import demos_of, steer, write_demos
 
 PROBES = np.random.default_rng(5).uniform(-0.8, 0.8, (50, 2))
@@ -170,18 +168,3 @@ def test_one_step_is_enough_to_train_on(learn, tmp_path):
     policy, result = learn(demos, updates=5)
     assert policy.act([1.0, 2.0]).tolist() == [0.5, -0.5]
     assert result.held_out_loss is None
-
-
-def test_adamw_takes_torchs_own_steps():
-    torch.manual_seed(0)
-    ours, theirs, x = torch.nn.Linear(3, 2), torch.nn.Linear(3, 2), torch.randn(9, 3)
-    theirs.load_state_dict(ours.state_dict())
-    groups = [{"params": [theirs.weight]}, {"params": [theirs.bias], "weight_decay": 0}]
-    reference = torch.optim.AdamW(groups, lr=0.1, betas=(0.9, 0.99), weight_decay=0.3)
-    optimiser = AdamW(ours.parameters(), weight_decay=0.3)
-    for _ in range(5):
-        optimiser.descend(ours(x).square().mean(), rate=0.1)
-        reference.zero_grad()
-        theirs(x).square().mean().backward()
-        reference.step()
-    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
