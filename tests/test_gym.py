@@ -7,8 +7,11 @@ import imitate.gym  # noqa: F401
 from imitate.envs import robotics
 from imitate.envs.catalogue import task_names
 
-# The checker warns where observations have no bounds, which upstream's lack too.
-no_other_warnings = pytest.mark.filterwarnings("error::UserWarning", "ignore:.*infinity")
+# The checker warns where observations have no bounds, which upstream's lack too, and that PushT's
+# actions are in pixels.
+no_other_warnings = pytest.mark.filterwarnings(
+    "error::UserWarning", "ignore:.*infinity", "ignore:.*symmetric and normalized"
+)
 
 
 @no_other_warnings

@@ -93,12 +93,15 @@ def _evaluation(result: Evaluation) -> str:
     def row(own: Performance) -> tuple[str, ...]:
         mean_return = "" if own.mean_return is None else f"{own.mean_return:.2f}"
         p_value = "" if own.p_value is None else f"p = {own.p_value:.2g} against the first"
-        return own.policy, _success(own.success_rate, own.interval), mean_return, p_value
+        success = _success(own.success_rate, own.interval)
+        return own.policy, *[_score(own)] * is_scored, success, mean_return, p_value
 
+    is_scored = result.score is not None
+    judged = *["score (± standard error)"] * is_scored, "success (95% interval)"
     seconds = sum(own.seconds for own in result.results)
     lines = [
         f"{result.task}: {counted(result.episodes, 'episode')} in {seconds:.1f} s",
-        table([("policy", "success (95% interval)", "mean return", ""), *map(row, result.results)]),
+        table([("policy", *judged, "mean return", ""), *map(row, result.results)]),
     ]
     return "\n".join(lines + [f"saved {result.video}"] * bool(result.video))
 
@@ -114,6 +117,10 @@ def _quickstart(result: Quickstart) -> str:
         ("video", result.video or "none"),
     ]
     return table(rows)
+
+
+def _score(own: Performance) -> str:
+    return f"{own.score:.3f}" + ("" if own.score_error is None else f" ± {own.score_error:.3f}")
 
 
 def _success(rate: float | None, interval: tuple[float, float] | None) -> str:

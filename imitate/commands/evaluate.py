@@ -2,17 +2,20 @@
 
 import time
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from imitate.core import seeds
 from imitate.core.errors import InputError, require_between
-from imitate.core.evaluation import Tally, paired_p_value, tally, wilson_interval
+from imitate.core.evaluation import Tally, paired_p_value, standard_error, tally, wilson_interval
 from imitate.core.files import require_writable
 from imitate.core.progress import episode_progress
 from imitate.core.rollout import rollout
+
+MOST_OBSERVED = 2**26
+"""Numbers in one step of all worlds. Policies that read large images get fewer worlds."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class Performance:
     p_value: float | None
     """For each policy after the first: the chance of so large a difference from the first one's
     successes, were they equally good."""
+    score: float | None = field(default=None, kw_only=True)
+    """The mean, in a task that gives partial credit."""
+    score_error: float | None = field(default=None, kw_only=True)
+    """The standard error of that mean."""
 
 
 @dataclass(frozen=True)
@@ -115,9 +122,10 @@ def evaluate(
     starts = list(islice(seeds.starts(seeds.Purpose.EVALUATION, seed), episodes))
     players = [find_player(policy) for policy in policies]
     found = find_task(task) if task else common_task(players)
+    room = MOST_OBSERVED // max(1, *(player.observed for player in players))
 
     results, tallies = [], []
-    with closing(found.make(min(worlds, episodes))) as env:
+    with closing(found.make(max(1, min(worlds, episodes, room)))) as env:
         actors = [player.actor(found, env, sample=sample) for player in players]
         if video:
             require_filmable(Path(video), env)
@@ -191,4 +199,7 @@ def _performance(name: str, tallies: list[Tally], seconds: float) -> Performance
             p_value = paired_p_value(first.successes, own.successes)
     mean_return = None if own.returns is None else float(own.returns.mean())
     steps = int(own.steps.sum())
-    return Performance(name, episodes, rate, interval, mean_return, steps, seconds, p_value)
+    found = Performance(name, episodes, rate, interval, mean_return, steps, seconds, p_value)
+    if own.scores is None:
+        return found
+    return replace(found, score=float(own.scores.mean()), score_error=standard_error(own.scores))

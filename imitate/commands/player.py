@@ -10,7 +10,7 @@ from imitate.core.errors import InputError
 from imitate.core.files import require_exists
 from imitate.core.spec import conflicts
 from imitate.envs.cameras import rig_for
-from imitate.envs.catalogue import find_named_task
+from imitate.envs.catalogue import find_named_task, suggestion
 from imitate.envs.task import Task
 from imitate.policy.policy import Policy
 
@@ -23,6 +23,11 @@ class Player:
 
     name: str
     policy: Policy | None
+
+    @property
+    def observed(self) -> int:
+        """How many numbers a policy is given at each step."""
+        return sum(f.size for f in self.policy.spec.observations.values()) if self.policy else 0
 
     def actor(self, task: Task, env: Env, *, sample: bool = False) -> Actor:
         """A policy sees through the cameras that it reads, whatever `env` itself observes."""
@@ -53,8 +58,10 @@ def common_task(players: list[Player]) -> Task:
         if player.policy and player.policy.origin.task
     ]
     if not tasks:
+        first = players[0]
         raise InputError(
-            f"{players[0].name} names no task. Add --task TASK; `imitate tasks` lists them."
+            f"{first.name} names no task. Add --task TASK; `imitate tasks` lists them."
+            + (suggestion(first.policy.spec) if first.policy else "")
         )
     if len(names := sorted({task.name for task in tasks})) > 1:
         raise InputError(f"the policies name {' and '.join(names)}. Choose one with --task.")

@@ -7,7 +7,8 @@ from pathlib import Path
 from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.data.dataset import Dataset
-from imitate.envs.catalogue import find_named_task, find_task
+from imitate.data.opening import open_dataset
+from imitate.envs.catalogue import find_named_task, find_task, suggestion
 from imitate.envs.task import Task
 
 
@@ -16,9 +17,12 @@ def recorded_task(dataset: Path, named: str | None, chosen: str | None) -> Task:
     if chosen is not None:
         return find_task(chosen)
     if named is None:
+        hint = ""
+        with contextlib.suppress(InputError):  # It may open only with the user's options.
+            hint = suggestion(open_dataset(dataset).spec)
         raise InputError(
             f"{dataset} names no task that can be simulated here. Add --task with a name from "
-            "`imitate tasks`, gym:ID or a task file."
+            f"`imitate tasks`, gym:ID or a task file.{hint}"
         )
     return find_named_task(named, dataset)
 

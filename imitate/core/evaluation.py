@@ -1,4 +1,4 @@
-"""Success rates and returns, with their uncertainty."""
+"""Success rates, scores and returns, with their uncertainty."""
 
 import math
 from collections.abc import Iterable
@@ -7,10 +7,19 @@ from statistics import NormalDist
 
 import numpy as np
 
+from imitate.core.env import Outcome
 from imitate.core.rollout import Step
 from imitate.core.spec import Array
 
 CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredOutcome(Outcome):
+    """What a step returns in a task that gives partial credit."""
+
+    scores: Array
+    """Each episode's score if it ends here."""
 
 
 @dataclass(frozen=True)
@@ -20,14 +29,15 @@ class Tally:
     steps: Array
     returns: Array | None
     successes: Array | None
+    scores: Array | None = None
 
 
 def tally(steps: Iterable[Step], episodes: int) -> Tally:
     """Add up a rollout of that many episodes, keeping none of its observations."""
     lengths = np.zeros(episodes, np.int64)
-    returns = np.zeros(episodes)
+    returns, scores = np.zeros((2, episodes))
     successes = np.zeros(episodes, bool)
-    rewarded = judged = False
+    rewarded = judged = scored = False
     for step in steps:
         lengths[step.episodes] += 1
         if step.outcome.rewards is not None:
@@ -36,7 +46,20 @@ def tally(steps: Iterable[Step], episodes: int) -> Tally:
         if step.outcome.success is not None:
             successes[step.episodes] = step.outcome.success
             judged = True
-    return Tally(lengths, returns if rewarded else None, successes if judged else None)
+        if isinstance(step.outcome, ScoredOutcome):
+            scores[step.episodes] = step.outcome.scores
+            scored = True
+    return Tally(
+        lengths,
+        returns if rewarded else None,
+        successes if judged else None,
+        scores if scored else None,
+    )
+
+
+def standard_error(values: Array) -> float | None:
+    """That of their mean. One value has none."""
+    return float(values.std(ddof=1) / math.sqrt(len(values))) if len(values) > 1 else None
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:

@@ -1,10 +1,14 @@
 """From a TASK, as users and files name it, to a Task."""
 
 import re
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from imitate.core.errors import InputError, unknown
 from imitate.core.plugins import Plugins
+from imitate.core.spec import Spec, conflicts
+from imitate.envs.cameras import camera_names
 from imitate.envs.gym_task import gym_file_task
 from imitate.envs.task import Task, built_in_files, read_task
 
@@ -67,6 +71,17 @@ def find_named_task(name: str, source: Path) -> Task:
         return find_task(GYM_PREFIX + name if _BARE_ID.fullmatch(name) else name)
     except InputError as error:
         raise InputError(f"{source} names its task, but: {error} Choose one with --task.") from None
+
+
+def suggestion(spec: Spec) -> str:
+    """Words for an error about a missing task, if just one built-in task offers all of `spec`."""
+    fitting = []
+    for name in built_in_files():
+        with suppress(InputError), closing(find_task(name).make(1)) as env:
+            undrawn = {k: f for k, f in spec.observations.items() if k not in camera_names(env)}
+            if not conflicts(replace(spec, observations=undrawn), env.spec):
+                fitting.append(name)
+    return f" Its names and shapes fit --task {fitting[0]}." if len(fitting) == 1 else ""
 
 
 def _gymnasium_task(identifier: str) -> Task:

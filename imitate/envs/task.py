@@ -25,6 +25,7 @@ RULES: Plugins[Any] = Plugins(
         "adroit-hammer": "imitate.envs.tasks.adroit:Hammer",
         "adroit-pen": "imitate.envs.tasks.adroit:Pen",
         "adroit-relocate": "imitate.envs.tasks.adroit:Relocate",
+        "pusht": "imitate.envs.tasks.pusht:PushT",
     },
 )
 EXPERTS: Plugins[Callable[[Env], Actor]] = Plugins(
@@ -108,12 +109,16 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
 
     def make(size: int) -> Env:
         with opengl.importing_mujoco():
-            from imitate.envs.batched import BatchedEnv
-
-        rules = RULES.load(file.rules)
+            rules = RULES.load(file.rules)
         given = schema.parse(rules.Parameters, file.parameters | parameters, f"{path} [parameters]")
         anchored = {key: _anchored(getattr(given, key), folder) for key, folder in folders.items()}
-        return BatchedEnv(rules(replace(given, **anchored), size), file.horizon)
+        settings = replace(given, **anchored)
+        if hasattr(rules, "step"):  # It is an Env already, with a simulator of its own.
+            return rules(settings, size, file.horizon)
+        with opengl.importing_mujoco():
+            from imitate.envs.batched import BatchedEnv
+
+        return BatchedEnv(rules(settings, size), file.horizon)
 
     return Task(name, file.description, file.success, make, file.expert, file.cameras)
 
