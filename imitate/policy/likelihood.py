@@ -97,8 +97,9 @@ class LikelihoodHead(nn.Module):
     def _parameters_for(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits of w, then μ_i, then z_j by class. Each ends in (component, chunk, batch)."""
         flat = torch.addmm(self.output.bias[:, None], self.output.weight, features.T)
-        weights, centres, logits = flat.view(-1, *self._shape, len(features)).split(self._sizes)
-        logits = logits.view(*self.absent.shape[:2], *self._shape, len(features))
+        batch = features.shape[0]  # len() would fix it in an exported model.
+        weights, centres, logits = flat.view(-1, *self._shape, batch).split(self._sizes)
+        logits = logits.view(*self.absent.shape[:2], *self._shape, batch)
         return weights.squeeze(0), centres, logits + self.absent
 
     def _scale(self) -> Tensor:
