@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from imitate.commands.data_view import data_view as data_view
     from imitate.commands.evaluate import evaluate as evaluate
     from imitate.commands.load_policy import load_policy as load_policy
+    from imitate.commands.multiply import multiply as multiply
     from imitate.commands.quickstart import quickstart as quickstart
     from imitate.commands.record import record as record
     from imitate.commands.tasks import tasks as tasks
@@ -36,6 +37,7 @@ _HOMES = {
     "data_replay": "commands.data_replay",
     "evaluate": "commands.evaluate",
     "load_policy": "commands.load_policy",
+    "multiply": "commands.multiply",
     "open_dataset": "data.opening",
     "quickstart": "commands.quickstart",
     "record": "commands.record",

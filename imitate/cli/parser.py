@@ -44,6 +44,7 @@ def parse(arguments: Sequence[str]) -> Request | None:
     app.command(_command(imitate.train, TrainSettings), sort_key=4)
     app.command(_command(imitate.evaluate, Reading), name="eval", sort_key=5)
     app.command(_command(imitate.dagger), sort_key=6)
+    app.command(_command(imitate.multiply), sort_key=8)
     return app(list(arguments))
 
 
