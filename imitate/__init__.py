@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from imitate.commands.data_replay import data_replay as data_replay
     from imitate.commands.data_view import data_view as data_view
     from imitate.commands.evaluate import evaluate as evaluate
+    from imitate.commands.export import export as export
     from imitate.commands.load_policy import load_policy as load_policy
     from imitate.commands.multiply import multiply as multiply
     from imitate.commands.quickstart import quickstart as quickstart
@@ -36,6 +37,7 @@ _HOMES = {
     "data_render": "commands.data_render",
     "data_replay": "commands.data_replay",
     "evaluate": "commands.evaluate",
+    "export": "commands.export",
     "load_policy": "commands.load_policy",
     "multiply": "commands.multiply",
     "open_dataset": "data.opening",

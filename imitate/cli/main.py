@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from imitate.cli import data_reports, reports, viewing_reports  # noqa: F401 (they register)
+from imitate.cli import data_reports, export_report, multiplying_reports, reports, viewing_reports  # noqa: F401 (they register)
 from imitate.cli.layout import report
 from imitate.cli.parser import parse
 from imitate.core.errors import InputError
@@ -46,8 +46,11 @@ def _run(arguments: Sequence[str]) -> int:
         with contextlib.redirect_stdout(sys.stderr):
             result, status = request.call(), DONE
     except Interrupted as interruption:
-        print(interruption, file=sys.stderr)
         result, status = interruption.result, INTERRUPTED
+    if getattr(result, "rank", 0):  # Of the processes that train together, the first reports.
+        return status
+    if status == INTERRUPTED:
+        print(Interrupted(result), file=sys.stderr)
     print(json.dumps(dataclasses.asdict(result)) if request.json else _printable(report(result)))
     return status
 

@@ -48,5 +48,7 @@ class ActionCodec(nn.Module):
     def decode(self, codes: Tensor) -> Tensor:
         quantities, classes = codes.split([len(self._continuous), len(self._classified)], dim=-1)
         quantities = (quantities * self.deviation + self.mean).clamp(self.low, self.high)
+        if not self._classified:  # An exported model cannot index an empty table.
+            return quantities
         chosen = self.values[torch.arange(len(self._classified)), classes.long()]
         return torch.cat([quantities, chosen], dim=-1)[..., self.order]

@@ -1,0 +1,65 @@
+"""A network as an ONNX model that acts one step at a time. See docs/exporting.md."""
+
+import io
+import warnings
+
+import numpy as np
+import onnx
+import torch
+
+from imitate.core import schema
+from imitate.core.errors import InputError
+from imitate.policy.export_step import Step
+from imitate.policy.network import Network
+
+FORMAT_VERSION = 1
+OPSET = 17
+CURE = (
+    "If its head or encoder comes from another package, see docs/extending.md. "
+    "`imitate.load_policy` still runs it."
+)
+
+
+def to_onnx(network: Network) -> bytes:
+    """The whole model, weights included. The memory is its last input, and its second output."""
+    step, spec, shape = Step(network).eval(), network.spec, network.architecture
+    model = _trace(step)
+    # Tracing loses track of these lengths, which some runtimes need in order to make buffers.
+    for output, lengths in zip(
+        model.graph.output, [spec.action.shape, [step.memory_size]], strict=False
+    ):
+        for axis, length in zip(output.type.tensor_type.shape.dim[1:], lengths, strict=True):
+            axis.dim_value = length
+    facts = {"format_version": FORMAT_VERSION, "spec": spec, "rate": spec.rate}
+    facts |= {name: getattr(shape, name) for name in ("history", "chunk", "execute")}
+    onnx.helper.set_model_props(model, {key: schema.to_json(fact) for key, fact in facts.items()})
+    return model.SerializeToString()
+
+
+def _trace(step: Step) -> onnx.ModelProto:
+    features = step.network.spec.observations
+
+    def unused(name: str) -> str:
+        return unused(f"{name}_") if name in features else name
+
+    observations = [torch.from_numpy(np.zeros((2, *f.shape), f.dtype)) for f in features.values()]
+    inputs = [*features, unused("memory")]
+    outputs = [unused(name) for name in ("action", "next_memory", "valid")]
+    file = io.BytesIO()
+    try:
+        # Tracing warns of whatever it might get wrong; export_check finds out whether it did.
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(
+                step,
+                (observations, torch.zeros(2, step.memory_size)),
+                file,  # type: ignore[arg-type]
+                input_names=inputs,
+                output_names=outputs,
+                dynamic_axes={name: {0: "batch"} for name in inputs + outputs},
+                opset_version=OPSET,
+                dynamo=False,  # The newer exporter takes over ten times as long.
+            )
+    except RuntimeError as error:
+        cause = str(error).strip().splitlines()[0].rstrip(".")
+        raise InputError(f"torch cannot write this network as ONNX: {cause}. {CURE}") from error
+    return onnx.load_from_string(file.getvalue())

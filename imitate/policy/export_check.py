@@ -1,0 +1,131 @@
+"""Plays the same episodes with a network and with its ONNX model, and compares their actions."""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import onnxruntime
+import torch
+
+from imitate.core.errors import InputError
+from imitate.core.spec import Array, Arrays, Feature
+from imitate.policy.chunk_actor import ChunkActor
+from imitate.policy.export import CURE
+from imitate.policy.network import Network
+
+BATCH_SIZES = (1, 3, 16)
+TOLERANCE = 1e-4
+"""Of the demonstrated range of each action component."""
+JITTER = 1e-5
+"""Relative. Somewhat more than the rounding by which two runtimes' sums differ."""
+JITTERED_COPIES = 24
+
+
+@dataclass(frozen=True)
+class Agreement:
+    actions: int
+    ties: int
+    """Actions that differ only because rounding decided between equally likely ones."""
+    max_error: float
+    """Over all the others, in the action's own units."""
+
+
+def check(network: Network, model: bytes) -> Agreement:
+    """Refuse a model that does not act as `network` does."""
+    random = np.random.default_rng(0)
+    episodes = [_draw_episodes(network, size, random) for size in BATCH_SIZES]
+    try:
+        session = _session(model)
+        theirs = np.concatenate([_play_model(session, steps) for steps in episodes])
+    except Exception as error:  # onnxruntime's errors have no base of their own.
+        raise InputError(
+            f"onnxruntime cannot run the model, so it was not saved: {error}\n{CURE}"
+        ) from error
+    ours = np.concatenate([_play(network, steps) for steps in episodes])
+    errors, allowed = np.abs(theirs - ours), _allowed(network)
+    differs = ~(errors <= allowed).all(axis=1)
+    if differs.any():
+        low, high = _reach_of_rounding(network, episodes)
+        if not ((low - allowed <= theirs) & (theirs <= high + allowed)).all() or differs.all():
+            raise InputError(
+                f"the ONNX model acts differently in {differs.sum():,} of {len(ours):,} trials, by "
+                f"up to {errors.max():.2g}, so it was not saved. {CURE}"
+            )
+    return Agreement(len(ours), int(differs.sum()), float(errors[~differs].max()))
+
+
+def _draw_episodes(network: Network, size: int, random: np.random.Generator) -> list[Arrays]:
+    """Each step's observations in `size` worlds: enough to fill the history and join two chunks."""
+    normaliser, shape = network.normaliser, network.architecture
+    moments = zip(normaliser.mean.tolist(), normaliser.gain.tolist(), strict=True)
+    known = dict(zip(normaliser.names, moments, strict=False))
+
+    def draw(name: str, feature: Feature) -> Array:
+        if feature.kind == "image":
+            brightness = random.uniform(0.2, 1, (size, 1, 1, feature.shape[-1]))
+            return brightness * random.integers(256, size=(size, *feature.shape))
+        if feature.kind == "discrete":
+            low, high = (bound.astype(int) for bound in feature.bounds())
+            return random.integers(low, high, (size, *feature.shape), endpoint=True)
+        # Those with no statistics are angles, or are not read.
+        columns = (known.get(f"{name}[{i}]", (0, 1 / math.pi)) for i in range(feature.size))
+        means, deviations = np.transpose([(mean, gain and 1 / gain) for mean, gain in columns])
+        return random.normal(means, deviations, (size, feature.size)).reshape(size, *feature.shape)
+
+    return [
+        {name: draw(name, f).astype(f.dtype) for name, f in network.spec.observations.items()}
+        for _ in range(shape.history + 3 * shape.execute)
+    ]
+
+
+def _session(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # By default it starts a thread on every core of the machine, whoever's they are.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # Or it would print each error as well as raising it.
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _play_model(session: onnxruntime.InferenceSession, steps: list[Arrays]) -> Array:
+    slot, size = session.get_inputs()[-1], _worlds(steps).size
+    memory, actions = np.zeros((size, slot.shape[1]), np.float32), []
+    for observations in steps:
+        action, memory, _ = session.run(None, observations | {slot.name: memory})
+        actions.append(action.reshape(size, -1))
+    return np.concatenate(actions, dtype=float)
+
+
+def _play(network: Network, steps: list[Arrays]) -> Array:
+    worlds = _worlds(steps)
+    actor = ChunkActor(network, len(worlds), sample=False, batched=False)
+    actor.reset(worlds, worlds.tolist())
+    actions = [actor.decide(worlds, observations).actions for observations in steps]
+    return np.reshape(actions, (-1, network.spec.action.size)).astype(float)
+
+
+def _worlds(steps: list[Arrays]) -> Array:
+    return np.arange(len(next(iter(steps[0].values()))))
+
+
+def _allowed(network: Network) -> Array:
+    """For each action component. A class has to be the very same."""
+    low, high = network.codec.low.numpy(), network.codec.high.numpy()
+    allowed = np.zeros(network.spec.action.size)
+    rounding = 4 * np.spacing(np.maximum(-low, high))
+    allowed[network.architecture.continuous_columns] = TOLERANCE * (high - low) + rounding
+    return allowed
+
+
+def _reach_of_rounding(network: Network, episodes: list[list[Arrays]]) -> tuple[Array, Array]:
+    """The least and greatest of each action, as the last digits of the weights are varied.
+
+    They lie far apart only where the network all but ties between two classes or components.
+    """
+    generator, jittered = torch.Generator().manual_seed(0), copy.deepcopy(network)
+    outcomes = []
+    for _ in range(JITTERED_COPIES):
+        for varied, exact in zip(jittered.parameters(), network.parameters(), strict=True):
+            varied.data = exact.data * (1 + JITTER * torch.randn(exact.shape, generator=generator))
+        outcomes.append(np.concatenate([_play(jittered, steps) for steps in episodes]))
+    return np.min(outcomes, axis=0), np.max(outcomes, axis=0)
