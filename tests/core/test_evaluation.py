@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binomtest, sem
 
-from imitate.core.evaluation import paired_p_value, wilson_interval
+from imitate.core.evaluation import paired_p_value, standard_error, wilson_interval
 
 COUNTS = st.integers(0, 600)
 
@@ -32,3 +32,9 @@ def test_mcnemar_is_a_binomial_test_of_the_episodes_that_differ(wins, losses, ti
 
 def test_actors_that_always_agree_do_not_differ():
     assert paired_p_value(np.array([True, False]), np.array([True, False])) == 1
+
+
+def test_standard_error_is_scipys_and_one_value_has_none():
+    values = np.array([0.1, 0.9, 1.0, 0.4])
+    assert standard_error(values) == pytest.approx(sem(values))
+    assert standard_error(values[:1]) is None
