@@ -85,8 +85,8 @@ def multiply(
         )
         if not (plans := [plan for sight in sights if (plan := cut(sight, scene.things))]):
             raise InputError(
-                f"in {source} the hand neither grasps one of the task's objects nor ends at one, "
-                "so no part of it can move with them. Give a demonstration that does."
+                f"{source} neither grasps one of the task's objects nor ends at one, so no part "
+                "of its motion can move with them. Give a demonstration that does."
             )
         actor = Demonstrator(plans, scene, noise)
         stop = held.enter_context(stop_requests())

@@ -48,27 +48,29 @@ class Follower:
 
     def move(self, now: Sight) -> tuple[Array, float]:
         """The twist to make, however large, and the opening to ask of the fingers."""
-        hand, hold = now.hand, self.segment.hold
-        if hold:
-            # It is the held thing that must follow the demonstration, however it was grasped.
-            hand = now.hand.copy()
+        hold = self.segment.hold
+        if hold and not hold.is_clamped and length((self._hand(now) - now.hand)[:3, 3]) > ASTRAY:
+            self._index = self._last_grasp
+        while True:
+            segment, hand = self.segment, self._hand(now)
+            if isinstance(segment, Descent):
+                way = self._descend(segment, hand, now)
+            else:
+                way = self._follow(hand)
+            opening, is_over = self._hand_over(float(now.opening))
+            if not is_over:
+                return GAIN * way, opening
+            self._index += 1
+            if isinstance(self.segment, Stroke):
+                self._path, self._ahead = self._frame @ self.segment.poses, 0
+                self._path[:, :3, 3] += self._hand(now)[:3, 3] - self._path[0, :3, 3]
+
+    def _hand(self, now: Sight) -> Array:
+        """Where it would be with the demonstration's grasp: the held thing is what must arrive."""
+        hand = now.hand.copy()
+        if hold := self.segment.hold:
             hand[:3, 3] = (self._facing(hold.thing, hold.grasp, now) @ hold.grasp)[:3, 3]
-            if length(hand[:3, 3] - now.hand[:3, 3]) > ASTRAY and not hold.is_clamped:
-                self._index = self._last_grasp
-                return self.move(now)
-        segment = self.segment
-        if isinstance(segment, Descent):
-            way = self._descend(segment, hand, now)
-        else:
-            way = self._follow(hand)
-        opening, is_over = self._hand_over(float(now.opening))
-        if not is_over:
-            return GAIN * way, opening
-        self._index += 1
-        if isinstance(self.segment, Stroke):
-            self._path, self._ahead = self._frame @ self.segment.poses, 0
-            self._path[:, :3, 3] += hand[:3, 3] - self._path[0, :3, 3]
-        return self.move(now)
+        return hand
 
     def _descend(self, descent: Descent, hand: Array, now: Sight) -> Array:
         """Down a funnel: the further the hand is from lining up, the higher it goes first."""
@@ -120,7 +122,7 @@ class Follower:
         return 0.0 if is_between else self.segment.opening, is_held
 
     def _facing(self, name: str, pose: Array, now: Sight) -> Array:
-        """Of a symmetric thing's frames, the one that puts `pose` at the least turn from the hand."""
+        """Of a symmetric thing's frames, the one in which `pose` turns the hand least."""
         order = self._things[name].symmetry
         frames = now.things[name] @ planar(np.outer(np.arange(order), UP) * 2 * np.pi / order)
         likeness = ((frames @ pose)[:, :3, :3] * now.hand[:3, :3]).sum(axis=(1, 2))

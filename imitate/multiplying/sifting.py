@@ -1,8 +1,10 @@
 """Attempting starts until enough have succeeded."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
+
+import numpy as np
 
 from imitate.core.actor import DISCARDED, Actor
 from imitate.core.env import Env, Start
@@ -21,6 +23,8 @@ class Sieve:
     """Successes of earlier runs. Their failed starts come round again, and must not count alone."""
     attempts: int = 0
     successes: int = 0
+    _unsolved: set[int] = field(default_factory=set)
+    """The seeds of running episodes that have had something to do."""
 
     def steps(self, env: Env, actor: Actor, starts: Iterator[Start], wanted: int) -> Iterator[Step]:
         # No more are begun than are still wanted, so that no success is cut off or left over.
@@ -30,10 +34,17 @@ class Sieve:
                 self._require_hope()
 
     def _judged(self, step: Step) -> Step:
-        assert step.outcome.success is not None
-        self.attempts += int(step.ended.sum())
-        self.successes += int((step.ended & step.outcome.success).sum())
-        reasons = [DISCARDED if failed else None for failed in step.ended & ~step.outcome.success]
+        success = step.outcome.success
+        assert success is not None
+        self._unsolved.update(step.seeds[~success].tolist())
+        reasons: list[str | None] = [None] * len(success)
+        for row in np.flatnonzero(step.ended):
+            # A start that was solved already shows nothing, and would hide a useless source.
+            is_earned = success[row] and step.seeds[row] in self._unsolved
+            self._unsolved.discard(step.seeds[row])
+            self.attempts += 1
+            self.successes += bool(is_earned)
+            reasons[row] = None if is_earned else DISCARDED
         return replace(step, decision=replace(step.decision, stop_reasons=reasons))
 
     def _require_hope(self) -> None:

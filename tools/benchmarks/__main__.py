@@ -11,8 +11,12 @@ from tempfile import TemporaryDirectory
 
 TOPICS = (
     "cloning",
+    "gpu",
     "dagger",
+    "pusht",
+    "pixels",
     "arm",
+    "multiplying",
     "cameras",
     "teleop",
     "recording",
