@@ -13,6 +13,7 @@ import torch
 import imitate
 from imitate.learn.batches import Batches
 from imitate.learn.gathering import read_steps
+from imitate.policy.architecture import LIMITS
 from imitate.policy.inputs import Input
 
 SECONDS = 2
@@ -30,8 +31,8 @@ def measure(path: str, size: int) -> dict[str, float]:
     began = time.perf_counter()
     dataset = imitate.open_dataset(path)
     inputs = tuple(Input(name, 0, seen.size) for name, seen in dataset.spec.observations.items())
-    data = read_steps([(dataset, None)], inputs)
-    columns = {**data.observations, "actions": data.actions}
+    data = read_steps([(dataset, None)], inputs, LIMITS["image_size"])
+    columns = {**data.observations, **data.pictures, "actions": data.actions}
     batches = Batches(columns, dict.fromkeys(columns, range(1)), data.lengths, torch.device("cpu"))
     copying, random = time.perf_counter() - began, torch.Generator().manual_seed(0)
 

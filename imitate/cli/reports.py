@@ -81,11 +81,17 @@ def _correction(result: Correction) -> str:
 @report.register
 def _training(result: Training) -> str:
     held_out = "" if result.held_out_loss is None else f", held out {result.held_out_loss:.3f}"
-    return (
-        f"{counted(result.updates, 'update')} in {result.seconds:.1f} s; "
-        f"loss {result.loss:.3f}{held_out}\n"
-        f"saved {result.policy}, and its settings as {result.config}"
-    )
+    spent = f"{counted(result.updates, 'update')} in {result.seconds:.1f} s"
+    lines = [f"{spent}; loss {result.loss:.3f}{held_out}"]
+    if result.chosen_update is not None:
+        lines.append(
+            f"update {result.chosen_update:,} did best in rollouts ({result.chosen_value:.3f}); "
+            "`imitate eval` measures it on other starts"
+        )
+    lines.append(f"saved {result.policy}, and its settings as {result.config}")
+    if result.checkpoint:
+        lines.append(f"run the same command again to carry on from {result.checkpoint}")
+    return "\n".join(lines)
 
 
 @report.register

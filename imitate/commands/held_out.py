@@ -30,6 +30,7 @@ def common_reading(policies: list[Policy], given: dict[str, Any]) -> dict[str, A
 def unseen_ids(dataset: Dataset, policy: Policy) -> tuple[list[str], bool]:
     """The usable episodes that it was not trained on, and whether there are any that it was."""
     inputs = choose_inputs(dataset.spec, policy.origin.training.get("obs"))
-    data = read_steps([(dataset, None)], inputs)
+    vectors = tuple(i for i in inputs if dataset.spec.observations[i.name].kind != "image")
+    data = read_steps([(dataset, None)], vectors)
     seen = set(data.episodes[np.isin(data.fingerprints(), policy.origin.learned)].tolist())
     return [name for place, name in enumerate(data.episode_ids) if place not in seen], bool(seen)

@@ -55,7 +55,7 @@ def enrol(
     with closing(found.make(1)) as env:
         player.actor(found, env)  # Refuses a policy that does not fit.
         expert = found.make_expert(env) if by_expert else None
-        syllabus = Syllabus(datasets, mask, trained.obs, corrections)
+        syllabus = Syllabus(datasets, mask, trained, corrections)
         if forgotten := set(header.origin.learned).difference(
             syllabus.everything()[0].fingerprints()
         ):

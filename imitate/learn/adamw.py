@@ -1,25 +1,31 @@
-"""AdamW through torch's functional form.
+"""AdamW, as the fused kernel that `torch.optim.AdamW(fused=True)` ends in.
 
-The optimiser classes import torch's compiler, which takes longer than a tenth of a whole run.
+The optimiser classes import torch's compiler, which takes longer than a tenth of a whole run, and
+sort their tensors anew at every step.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
 
 
 class AdamW:
     """Decays matrices and convolution kernels, and leaves biases and scales alone."""
 
-    def __init__(self, module: nn.Module, weight_decay: float) -> None:
-        named = {name: p for name, p in module.named_parameters() if p.requires_grad}
+    def __init__(
+        self, module: nn.Module, weight_decay: float, skipping: Container[Tensor] = frozenset()
+    ) -> None:
+        named = {
+            name: p
+            for name, p in module.named_parameters()
+            if p.requires_grad and p.numel() and p not in skipping
+        }
         self.parameters: list[Tensor] = list(named.values())
         self._means = [torch.zeros_like(parameter) for parameter in self.parameters]
         self._squares = [torch.zeros_like(parameter) for parameter in self.parameters]
-        self._steps = [parameter.new_zeros(()) for parameter in self.parameters]
+        self._step = self.parameters[0].new_zeros(())
         scales = {
             parameter: scale
             for part in module.modules()
@@ -32,31 +38,26 @@ class AdamW:
             self._groups[scales.get(parameter, 1), weight_decay * decays].append(place)
 
     def state(self) -> list[Tensor]:
-        return [*self._means, *self._squares, *self._steps]
+        return [*self._means, *self._squares, self._step]
 
     @torch.no_grad()
     def descend(self, gradients: Sequence[Tensor], rate: Tensor) -> None:
         """`gradients` are those of `parameters`. `rate` is on their device."""
-        laid_out = list(map(_laid_out, gradients, self.parameters))
+        self._step.add_(1)
         for (scale, decay), places in self._groups.items():
-            parameters, own_gradients, means, squares, steps = (
-                [tensors[place] for place in places]
-                for tensors in (self.parameters, laid_out, self._means, self._squares, self._steps)
-            )
-            adamw(
-                parameters,
-                own_gradients,
-                means,
-                squares,
+            torch._fused_adamw_(
+                [self.parameters[place] for place in places],
+                [_laid_out(gradients[place], self.parameters[place]) for place in places],
+                [self._means[place] for place in places],
+                [self._squares[place] for place in places],
                 [],
-                steps,
-                fused=True,
-                amsgrad=False,
+                [self._step] * len(places),
+                lr=rate if scale == 1 else rate * scale,
                 beta1=0.9,
                 beta2=0.99,
-                lr=rate if scale == 1 else rate * scale,
                 weight_decay=decay,
                 eps=1e-8,
+                amsgrad=False,
                 maximize=False,
             )
 

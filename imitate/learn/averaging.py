@@ -1,6 +1,5 @@
 """A moving average of the weights, which has less of the last few batches' noise in it."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,24 +8,25 @@ from torch import Tensor
 
 
 class Average:
-    """Weights from a fraction f of the run ago count exp(−f / horizon) as much as the latest."""
+    """A power-function average (Karras et al., 2024): update t counts as t^(1 / horizon − 1).
+
+    It looks back over about `horizon` of the run so far, so it suits a run that stops at any point.
+    """
 
     def __init__(self, parameters: list[Tensor], horizon: float) -> None:
         self._live = [parameter.detach() for parameter in parameters]
         self._means = [parameter.clone() for parameter in self._live]
         self._horizon = horizon
-        self._reached = torch.zeros((), dtype=torch.float64)
+        self._reached = torch.zeros((), dtype=torch.int64)
 
     def state(self) -> list[Tensor]:
         return [*self._means, self._reached]
 
-    def include(self, done: float) -> None:
-        """Let the present weights stand for the part of the run since the last call."""
-        part = done - self._reached.item()
-        # Divided by the weight of the run so far, so the random first weights count for nothing.
-        share = math.expm1(-part / self._horizon) / math.expm1(-done / self._horizon)
-        torch._foreach_lerp_(self._means, self._live, share)
-        self._reached.fill_(done)
+    def include(self, updates: int) -> None:
+        """Let the present weights stand for all the updates since the last call."""
+        earlier = (int(self._reached) / updates) ** (1 / self._horizon)
+        torch._foreach_lerp_(self._means, self._live, 1 - earlier)
+        self._reached.fill_(updates)
 
     def apply(self) -> None:
         torch._foreach_copy_(self._live, self._means)

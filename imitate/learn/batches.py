@@ -1,5 +1,6 @@
 """Random steps of demonstration, each with the steps around it."""
 
+import copy
 from collections.abc import Mapping
 
 import torch
@@ -27,16 +28,26 @@ class Batches:
         self._offsets = {name: torch.tensor(offsets[name], device=self._home) for name in columns}
         ends = torch.tensor(lengths.cumsum(), device=self._home)
         self._lasts, self._firsts = ends - 1, ends - torch.tensor(lengths, device=self._home)
+        self._lengths, self._skipped = lengths, torch.zeros_like(ends)
         self.steps = int(lengths.sum())
+
+    def within(self, runs: Array) -> "Batches":
+        """Only the runs that are True in `runs`, numbered afresh. The columns are shared."""
+        part, lengths = copy.copy(self), self._lengths
+        ends = torch.tensor(lengths[runs].cumsum(), device=self._home)
+        part._lasts, part._firsts = ends - 1, ends - torch.tensor(lengths[runs], device=self._home)
+        part._skipped = torch.tensor((lengths * ~runs).cumsum()[runs], device=self._home)
+        part.steps = int(lengths[runs].sum())
+        return part
 
     def at(self, rows: Tensor) -> dict[str, Tensor]:
         """Each column as (rows, offsets, …), on the device."""
         rows = rows.to(self._home)[:, None]
         runs = torch.searchsorted(self._lasts, rows)
-        first, last = self._firsts[runs], self._lasts[runs]
+        first, last, skipped = self._firsts[runs], self._lasts[runs], self._skipped[runs]
         batch = {}
         for name, column in self._columns.items():
-            window = (rows + self._offsets[name]).clamp_(first, last)
+            window = (rows + self._offsets[name]).clamp_(first, last).add_(skipped)
             gathered = column.index_select(0, window.view(-1))
             batch[name] = sent(gathered.unflatten(0, window.shape), self._device)
         return batch

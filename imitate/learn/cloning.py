@@ -1,4 +1,4 @@
-"""Behaviour cloning: minimise the head's loss, −log π(a|s), over the demonstrated steps."""
+"""Behaviour cloning: minimise the head's loss, such as −log π(a|s), over the demonstrated steps."""
 
 from dataclasses import dataclass
 
@@ -14,15 +14,18 @@ from imitate.learn.batches import Batches
 from imitate.learn.defaults import policy_spec
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.devices import choose_device
-from imitate.learn.objective import Objective
+from imitate.learn.objective import Batch, Objective
 from imitate.learn.recipe import Recipe
+from imitate.learn.seeing import Seeing
+from imitate.learn.settings import TrainSettings
 from imitate.policy.architecture import Architecture
 from imitate.policy.network import Network
 
 GRACE = 0.2
 """The part of a run over which the pull on input weights builds up, while they find their use."""
 MOST_MEASURED = 4096
-"""Steps that a reported loss is averaged over."""
+"""Steps that a reported loss is averaged over, unless that is more than `MEASURED_BATCHES`."""
+MEASURED_BATCHES = 16
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,13 @@ class Cloning:
     """Builds `network` for some demonstrations, and the `objective` and `batches` to train it."""
 
     def __init__(
-        self, data: Demonstrations, architecture: Architecture, recipe: Recipe, device: str | None
+        self,
+        data: Demonstrations,
+        settings: TrainSettings,
+        architecture: Architecture,
+        recipe: Recipe,
     ) -> None:
-        self.device = choose_device(device)
-        self._recipe = recipe
+        self.device, self._recipe = choose_device(settings.device), recipe
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(recipe.seed)
             self.network = Network(policy_spec(data, architecture), architecture)
@@ -52,55 +58,84 @@ class Cloning:
         self.held_out_episodes = choose_held_out(episodes, recipe.held_out, recipe.seed)
         trained = ~self.held_out_episodes[data.episodes]
         sample = data.sample(trained)
-        self.network.normaliser.fit(_tensors(sample.observations))
-        self.network.codec.fit(torch.from_numpy(sample.actions), torch.from_numpy(data.actions))
+        self._fit_statistics(sample, data.actions)
         gains = zip(self.network.normaliser.names, self.network.normaliser.gain, strict=False)
         self.constants = [name for name, gain in gains if not gain]
         """The features that are left out because they vary by no more than rounding."""
         self.echoes: list[str] = []
         """The features that are left out because they repeat the last action."""
         self._pull = self._judge_features(sample).to(self.device)
-        self.batches = self._batches(data, trained)
-        self._held_out = None if trained.all() else self._batches(data, ~trained)
+
+        everything = np.ones(len(data.lengths), bool)
+        columns = concatenate_on_disk(self._prepared(data, r) for r in data.blocks(everything))
+        cameras = self.network.cameras
+        self._seeing = cameras and Seeing(cameras, data, settings, self.device)
+        columns |= self._seeing.columns if self._seeing else {}
+        windows = {
+            "features": range(1 - architecture.history, 1),
+            "actions": range(architecture.chunk),
+        }
+        batches = Batches(
+            columns, dict.fromkeys(columns, range(1)) | windows, data.lengths, self.device
+        )
+        self.batches = batches.within(trained)
+        self._held_out = None if trained.all() else batches.within(~trained)
         self.network.to(self.device)
-        self.objective = Objective(self.network, self._loss, self._shrink)
+        self.objective = Objective(
+            self.network, self._loss, self._shrink if self._pull.any() else None
+        )
 
     @torch.no_grad()
     def losses(self) -> Losses:
+        size = self._recipe.batch_size
+
         def mean(batches: Batches) -> float:
-            rows = torch.arange(0, batches.steps, 1 + batches.steps // MOST_MEASURED)
-            return self._loss(batches.at(rows)).item()
+            most = min(MOST_MEASURED, MEASURED_BATCHES * size)
+            rows = torch.arange(0, batches.steps, 1 + batches.steps // most)
+            total = sum(
+                self._loss(batches.at(part)).item() * len(part) for part in rows.split(size)
+            )
+            return total / len(rows)
 
         return Losses(mean(self.batches), mean(self._held_out) if self._held_out else None)
 
-    def _loss(self, batch: dict[str, Tensor]) -> Tensor:
-        return self.network.head.loss(self.network.trunk(batch["features"]), batch["codes"])
+    def _loss(self, batch: Batch) -> Tensor:
+        network, codec = self.network, self.network.codec
+        sights = self._seeing.sights(batch) if self._seeing else None
+        codes = codec.encode(batch["actions"], batch.get("references", codec.centre))
+        return network.head.loss(network.features(batch.get("features"), sights), codes)
 
     def _shrink(self, rate: Tensor, done: Tensor) -> None:
         pull = rate * (done / GRACE).clamp_(max=1) * self._pull
         relevance.shrink(self.network.input_weights(), pull)
 
-    def _encoded(self, data: Demonstrations, rows: Array | slice) -> Arrays:
-        observations = {name: values[rows] for name, values in data.observations.items()}
-        return {
-            "features": self.network.normaliser(_tensors(observations)).numpy(),
-            "codes": self.network.codec.encode(torch.from_numpy(data.actions[rows])).numpy(),
-        }
+    def _fit_statistics(self, sample: Demonstrations, every_action: Array) -> None:
+        observations, actions = _tensors(sample.observations), torch.from_numpy(sample.actions)
+        previous, following = (torch.from_numpy(sample.shifted(steps)) for steps in (-1, 1))
+        self.network.normaliser.fit(observations, previous)
+        self.network.codec.fit(observations, actions, following, torch.from_numpy(every_action))
 
-    def _batches(self, data: Demonstrations, runs: Array) -> Batches:
-        shape = self.network.architecture
-        columns = concatenate_on_disk(self._encoded(data, rows) for rows in data.blocks(runs))
-        offsets = {"features": range(1 - shape.history, 1), "codes": range(shape.chunk)}
-        return Batches(columns, offsets, data.lengths[runs], self.device)
+    def _prepared(self, data: Demonstrations, rows: Array | slice) -> Arrays:
+        """All that can be worked out once for these rows, and not again in every update."""
+        network, shape = self.network, self.network.architecture
+        vectors = _tensors({name: values[rows] for name, values in data.observations.items()})
+        columns = {"actions": network.codec.arrange(torch.from_numpy(data.actions[rows]))}
+        if shape.inputs:
+            columns["features"] = network.normaliser(vectors)
+        if shape.anchors:
+            columns["references"] = network.codec.references(vectors)
+        return {name: column.numpy() for name, column in columns.items()}
 
     def _judge_features(self, sample: Demonstrations) -> Tensor:
         """Leave out the echoes, and return how hard to pull on the weights of each feature."""
-        normaliser, encoded = self.network.normaliser, self._encoded(sample, slice(None))
-        # One-hot features come last, and are exempt: each matters in only a few steps.
-        named = len(normaliser.names)
-        evidence = encoded["features"][:, :named], encoded["codes"], sample.shifted(-1)
+        normaliser, codec = self.network.normaliser, self.network.codec
         pull = torch.zeros(normaliser.size)
-        if self._recipe.sparsity:
+        # One-hot features come last, and are exempt: each matters in only a few steps.
+        if (named := len(normaliser.names)) and self._recipe.sparsity:
+            steps = _tensors(self._prepared(sample, slice(None)))
+            references = steps.get("references", codec.centre[None])[:, None]
+            codes = codec.encode(steps["actions"][:, None], references)[:, 0]
+            evidence = steps["features"][:, :named].numpy(), codes.numpy(), sample.shifted(-1)
             echoes = np.flatnonzero(relevance.find_echoes(*evidence))
             normaliser.gain[echoes] = 0
             self.echoes = [normaliser.names[column] for column in echoes]

@@ -9,15 +9,18 @@ import numpy as np
 
 from imitate.core.errors import InputError
 from imitate.core.spec import Spec
+from imitate.learn import geometry
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.recipe import Recipe
-from imitate.learn.settings import TrainSettings
-from imitate.policy.architecture import Architecture
+from imitate.learn.settings import NO_ENCODER, TrainSettings
+from imitate.policy.architecture import IMAGE_SIZE, Architecture
 
 Value = TypeVar("Value")
 MOST_CLASSES = 1024
 MOST_DIFFERENCES = 6
 LONGEST_CHUNK = 16
+MOST_PLAIN_STEPS = 20_000
+BLEND = 1
 
 
 def resolve(
@@ -26,43 +29,81 @@ def resolve(
     """Settings that would repeat this run whatever the defaults become, and what they stand for."""
     architecture = _architecture(given, data)
     recipe = _recipe(given, data, architecture)
-    obs = ",".join(chosen.text(data.spec) for chosen in data.inputs)
-    values: dict[str, Any] = vars(given) | vars(architecture) | vars(recipe) | {"obs": obs}
+    obs = [*data.pictures, *(chosen.text(data.spec) for chosen in data.inputs)]
+    values: dict[str, Any] = vars(given) | vars(architecture) | vars(recipe)
+    values |= {"obs": ",".join(obs), "relative": bool(architecture.anchors)}
+    if data.pictures:
+        values["augmentation"] = _or(given.augmentation, 0.0 if given.frozen else 1.0)
+    else:
+        values |= dict.fromkeys(("encoder", "image_size", "augmentation", "weights"))
     settings = TrainSettings(**{field.name: values[field.name] for field in fields(TrainSettings)})
     return settings, architecture, recipe
 
 
 def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
+    if not data.pictures and (given.frozen or (given.encoder or NO_ENCODER).lower() != NO_ENCODER):
+        raise InputError("no camera is used, so there is nothing to encode. Leave out --encoder.")
     sample = data.sample()
-    classes = _classes(data, sample)
+    angles, quaternions = geometry.observed_rotations(sample)
+    action_angles, action_quaternions = geometry.action_rotations(sample)
+    turning = {first + place for first in action_quaternions for place in range(4)}
+    classes = tuple(() if i in turning else few for i, few in enumerate(_classes(data, sample)))
+    continuous = [i for i, few in enumerate(classes) if not few and i not in turning]
+    targets = geometry.find_anchors(sample, continuous, action_angles)
+    if given.relative and not targets:
+        raise InputError(
+            "no observation follows the action, so there is nothing for it to be relative to. "
+            "Add the robot's position with --obs, or leave out --relative."
+        )
     is_discrete = all(classes)
+    is_demanding = data.pictures or targets or len(data.actions) > MOST_PLAIN_STEPS
+    trunk = _or(given.trunk, "residual" if is_demanding else "plain")
+    usual_head = "softmax" if is_discrete else "flow" if trunk == "residual" else "mixture"
     chunk = _or(given.chunk, max(1 if is_discrete else _chunk(sample), given.execute or 1))
+    execute = _or(given.execute, max(1, chunk // 2))
     return Architecture(
         inputs=data.inputs,
         differences=_differences(sample),
-        history=_or(given.history, 1),
+        # A robot that chases targets has momentum, which one step does not show.
+        history=_or(given.history, 2 if targets else 1),
         chunk=chunk,
-        execute=_or(given.execute, max(1, chunk // 2)),
-        width=_or(given.width, 128 if len(data.actions) <= 20_000 else 256),
+        execute=execute,
+        width=_or(given.width, 128),
         depth=_or(given.depth, 3),
-        head=_or(given.head, "softmax" if is_discrete else "mixture").lower(),
+        head=_or(given.head, usual_head).lower(),
         components=_or(given.components, 4),
         classes=classes,
+        trunk=trunk,
+        cameras=tuple(data.pictures),
+        encoder=_or(given.encoder, "small").lower(),
+        image_size=_or(given.image_size, IMAGE_SIZE),
+        angles=angles,
+        quaternions=quaternions,
+        action_angles=action_angles,
+        action_quaternions=action_quaternions,
+        anchors=() if given.relative is False else targets,
+        blend=_or(given.blend, max(0, min(BLEND, execute, chunk - execute)) if targets else 0),
     )
 
 
 def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architecture) -> Recipe:
     steps = len(data.actions)
-    # Large batches are the cheapest by the step, but little data needs the noise of small ones.
-    batch_size = _or(given.batch_size, 128 if steps < 2500 else 1024)
+    if data.pictures and not given.frozen:
+        batch_size, passes, rate = 64, 40, 0.0025
+    elif architecture.trunk == "residual":
+        batch_size, passes, rate = 512, 30, 0.005
+    else:
+        # Large batches are the cheapest by the step, but little data needs the noise of small ones.
+        batch_size, passes = (128, 0) if steps < 2500 else (1024, 21)
+        rate = 0.006 * (_or(given.batch_size, batch_size) / 128) ** 0.25
+        rate *= 128 / max(architecture.width, 128)
     # More data earns more updates, but fewer passes over it.
-    updates = 3600 if steps < 2500 else 100 * round(0.21 * math.sqrt(steps))
-    learning_rate = 0.006 * (batch_size / 128) ** 0.25 * 128 / max(architecture.width, 128)
+    updates = 3600 if steps < 2500 else 100 * round(passes * math.sqrt(steps) / 100)
     return Recipe(
         updates=given.updates if given.minutes else _or(given.updates, updates),
         minutes=given.minutes,
-        batch_size=batch_size,
-        learning_rate=_or(given.learning_rate, float(f"{learning_rate:.2g}")),
+        batch_size=_or(given.batch_size, batch_size),
+        learning_rate=_or(given.learning_rate, float(f"{rate:.2g}")),
         weight_decay=_or(given.weight_decay, 0.1),
         sparsity=_or(given.sparsity, 0.3),
         held_out=_or(given.held_out, 0.05 if data.episodes.max() + 1 >= 10 else 0.0),

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,12 +19,12 @@ MOST_SAMPLED = 2**23
 class Demonstrations:
     """Arrays have one row for each action, and may be larger than memory.
 
-    Images are as stored; all else is float32 and flattened. Rows come in runs of consecutive steps:
+    `observations` and `actions` are float32 and flattened. Rows come in runs of consecutive steps:
     whole episodes, or the parts of one that a teacher labelled.
     """
 
     spec: Spec
-    """Narrowed to the observations in `inputs`."""
+    """Narrowed to the observations in `inputs` and `pictures`."""
     inputs: tuple[Input, ...]
     observations: Arrays
     actions: Array
@@ -36,6 +36,8 @@ class Demonstrations:
     """Those of each of the `sources` in turn."""
     sources: tuple[Source, ...] = ()
     task: str | None = None
+    pictures: Arrays = field(default_factory=dict)
+    """Of each camera, already shrunk."""
 
     def shifted(self, steps: int) -> Array:
         """For each row, the row that many steps later, held at the ends of its run."""
@@ -51,7 +53,7 @@ class Demonstrations:
                 yield np.arange(first, min(first + most, stop))
 
     def sample(self, runs: Array | None = None) -> "Demonstrations":
-        """The runs that are True in `runs`, in memory; if they are large, random ones of them."""
+        """The runs that are True in `runs`, in memory, with no pictures; if large, some."""
         order = np.random.default_rng(0).permutation(len(self.lengths))
         order, most = order if runs is None else order[runs[order]], self._most_rows()
         chosen = np.sort(order[: 1 + np.searchsorted(self.lengths[order].cumsum(), most)])
@@ -60,6 +62,7 @@ class Demonstrations:
         return replace(
             self,
             observations={name: values[rows] for name, values in self.observations.items()},
+            pictures={},
             actions=self.actions[rows],
             lengths=lengths[chosen],
             episodes=self.episodes[chosen],
@@ -67,7 +70,7 @@ class Demonstrations:
 
     def fingerprints(self) -> list[str]:
         """A short hash of each run's vectors, by which it is known in any copy of its dataset."""
-        vectors = [values for values in self.observations.values() if values.ndim == 2]
+        vectors = self.observations.values()
         ends = np.cumsum(self.lengths).tolist()
         return [
             hashlib.sha256(

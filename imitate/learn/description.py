@@ -16,17 +16,32 @@ def describe(cloning: Cloning, data: Demonstrations) -> Iterator[str]:
     shape, steps = network.architecture, len(data.actions)
     episodes = counted(len(held_out), "episode")
     yield f"data       {episodes} ({held_out.sum():,} held out), {counted(steps, 'step')}"
-    yield f"inputs     {', '.join(chosen.text(data.spec) for chosen in shape.inputs)}"
-    if constants := cloning.constants:
-        more = f" and {len(constants) - MOST_NAMED} more" if constants[MOST_NAMED:] else ""
-        yield f"left out   {', '.join(constants[:MOST_NAMED])}{more}: constant"
+    if shape.inputs:
+        yield f"inputs     {', '.join(chosen.text(data.spec) for chosen in shape.inputs)}"
+    if shape.cameras:
+        sizes = (
+            f"{name} at {frames.shape[2]}×{frames.shape[1]}"
+            for name, frames in data.pictures.items()
+        )
+        yield f"cameras    {', '.join(sizes)}; {shape.encoder} encoder"
+    if rotations := [part.text(data.spec) for part in (*shape.angles, *shape.quaternions)]:
+        yield f"rotations  {_some(rotations)}"
+    if anchors := [f"{anchor.observation}[{anchor.column}]" for anchor in shape.anchors]:
+        yield f"actions    offsets from {_some(anchors)}"
+    if cloning.constants:
+        yield f"left out   {_some(cloning.constants)}: constant"
     if not np.ptp(data.actions, axis=0).any():
         yield "warning    the action never changes, so the policy will always give that one"
     if cloning.echoes:
         echoes = ", ".join(cloning.echoes)
         yield f"left out   {echoes}: an echo of the last action (--sparsity 0 keeps it)"
     yield (
-        f"network    {shape.depth}×{shape.width} on {cloning.device}; history {shape.history}, "
-        f"chunk {shape.chunk}, execute {shape.execute}"
+        f"network    {shape.trunk} {shape.depth}×{shape.width} on {cloning.device}; history "
+        f"{shape.history}, chunk {shape.chunk}, execute {shape.execute}, blend {shape.blend}"
     )
     yield f"objective  {network.head.objective}"
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""
+    return ", ".join(names[:MOST_NAMED]) + more

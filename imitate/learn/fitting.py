@@ -9,19 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from imitate.core import schema
-from imitate.core.errors import InputError
-from imitate.core.progress import log, progress_bar
+from imitate.core.progress import log
+from imitate.learn.checkpoint import identity
 from imitate.learn.cloning import Cloning, Losses
 from imitate.learn.defaults import resolve
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.description import describe
+from imitate.learn.selection import Trial
 from imitate.learn.settings import TrainSettings
+from imitate.learn.supervision import Supervisor, Upkeep
+from imitate.learn.team import ALONE, Team
 from imitate.learn.trainer import Trainer
 from imitate.policy import stored
 from imitate.policy.file import Origin, Source
 from imitate.policy.network import Network
-
-REPORTS = 5
 
 
 @dataclass(frozen=True)
@@ -34,48 +35,45 @@ class Fit:
     seconds: float
     """Spent on the updates."""
     losses: Losses
+    is_finished: bool
+    chosen: Trial | None
+    """The trial whose weights the network has, if rollouts chose them."""
 
     def save(self, path: Path) -> None:
         stored.save(path, self.network, self.origin)
 
 
 def fit(
-    data: Demonstrations, given: TrainSettings, stop: threading.Event, *, quiet: bool = False
+    data: Demonstrations,
+    given: TrainSettings,
+    stop: threading.Event,
+    *,
+    quiet: bool = False,
+    upkeep: Upkeep | None = None,
+    team: Team = ALONE,
 ) -> Fit:
     """Train until done, or until `stop` is set."""
+    upkeep = upkeep or Upkeep()
     settings, architecture, recipe = resolve(given, data)
-    cloning = Cloning(data, architecture, recipe, given.device)
+    cloning = Cloning(data, settings, architecture, recipe)
     say = log.debug if quiet else log.info
     for line in describe(cloning, data):
         say(line)
-    trainer, reported = Trainer(cloning.objective, cloning.batches, recipe), 0
-
-    def losses() -> Losses:
-        with trainer.evaluating():
-            measured = cloning.losses()
-        if not np.isfinite(measured.training):
-            raise InputError(
-                f"training diverged: the loss is {measured.training} after {trainer.updates} "
-                "updates. Lower --learning-rate."
-            )
-        return measured
-
-    with progress_bar("training", 100, "%") as bar:
-        for done in trainer.run(stop):
-            bar.update(int(100 * done) - bar.n)
-            if REPORTS > int(REPORTS * done) > reported:
-                reported = int(REPORTS * done)
-                with bar.external_write_mode():
-                    say(f"update {trainer.updates:>7,}  {losses()}")
-    trainer.finish()
+    if team.size > 1:
+        say(f"processes  {team.size}, each with {recipe.batch_size:,} steps of every batch")
+    trainer = Trainer(cloning.objective, cloning.batches, recipe, team)
+    run = identity(schema.plain(settings), data.sources, team.size)
+    supervisor = Supervisor(trainer, cloning.losses, upkeep, run)
+    chosen = supervisor.run(stop, say)
+    if settings.rollouts and not upkeep.judge:
+        settings = replace(settings, rollouts=None)
     sources = tuple(_sources(data, cloning.held_out_episodes))
     learned = tuple(compress(data.fingerprints(), ~cloning.held_out_episodes[data.episodes]))
     origin = Origin(
         data.task, recipe.seed, sources, schema.plain(settings), trainer.updates, learned
     )
-    return Fit(
-        cloning.network, settings, origin, trainer.updates, max(trainer.seconds, 1e-9), losses()
-    )
+    outcome = supervisor.losses(), supervisor.is_finished, chosen
+    return Fit(cloning.network, settings, origin, trainer.updates, trainer.seconds, *outcome)
 
 
 def _sources(data: Demonstrations, held_out: np.ndarray) -> Iterator[Source]:

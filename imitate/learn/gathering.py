@@ -17,11 +17,14 @@ from imitate.data.dataset import Dataset
 from imitate.data.opening import require_trainable
 from imitate.data.table import concatenate_on_disk
 from imitate.learn.demonstrations import Demonstrations, true_spans
+from imitate.learn.settings import NO_ENCODER, TrainSettings
+from imitate.policy.architecture import IMAGE_SIZE
 from imitate.policy.file import Source
 from imitate.policy.inputs import Input, choose_inputs
 
 ACTIONS = "/actions"
 """No observation's name begins with a slash."""
+PIXELS_AT_ONCE = 2**25
 
 
 def select(datasets: Sequence[Dataset], mask: str | None) -> list[tuple[Dataset, str | None]]:
@@ -37,19 +40,25 @@ def select(datasets: Sequence[Dataset], mask: str | None) -> list[tuple[Dataset,
     return [(dataset, mask if mask in dataset.masks else None) for dataset in datasets]
 
 
-def gather(selections: Sequence[tuple[Dataset, str | None]], obs: str | None) -> Demonstrations:
-    """Read (dataset, mask) pairs, using the observations that `--obs` names."""
+def gather(
+    selections: Sequence[tuple[Dataset, str | None]], settings: TrainSettings
+) -> Demonstrations:
+    """Read (dataset, mask) pairs, using the observations that the settings choose."""
     for dataset, _ in selections:
         require_trainable(dataset)
-    data = read_steps(selections, choose_inputs(selections[0][0].spec, obs))
-    return _without_copies(data) if obs is None else data
+    cameras = (settings.encoder or "").lower() != NO_ENCODER
+    inputs = choose_inputs(selections[0][0].spec, settings.obs, cameras=cameras)
+    data = read_steps(selections, inputs, settings.image_size or IMAGE_SIZE)
+    return _without_copies(data) if settings.obs is None else data
 
 
 def read_steps(
-    selections: Sequence[tuple[Dataset, str | None]], inputs: tuple[Input, ...]
+    selections: Sequence[tuple[Dataset, str | None]],
+    inputs: tuple[Input, ...],
+    image_size: int = IMAGE_SIZE,
 ) -> Demonstrations:
     first = selections[0][0]
-    spec = _narrowed(first.spec, inputs)
+    spec = _narrowed(first.spec, [chosen.name for chosen in inputs])
     for other, _ in selections[1:]:
         if found := conflicts(spec, other.spec):
             raise InputError(
@@ -62,7 +71,7 @@ def read_steps(
     def runs() -> Iterator[Arrays]:
         for dataset, mask in selections:
             digest, earlier = hashlib.sha256(), len(ids)
-            for episode_id, run in _runs(dataset, _usable_ids(dataset, mask), inputs):
+            for episode_id, run in _runs(dataset, _usable_ids(dataset, mask), inputs, image_size):
                 if len(ids) == earlier or ids[-1] != episode_id:
                     ids.append(episode_id)
                 lengths.append(len(run[ACTIONS]))
@@ -78,12 +87,14 @@ def read_steps(
         chosen = f"the mask '{mask}' of {first.path}" if (mask := selections[0][1]) else first.path
         raise InputError(f"{chosen} has no steps to learn from. Choose other episodes.")
     actions = columns.pop(ACTIONS)
-    counted = np.array(lengths), np.array(episodes)
-    return Demonstrations(spec, inputs, columns, actions, *counted, tuple(ids), tuple(sources))
+    pictures = {n: columns.pop(n) for n, f in spec.observations.items() if f.kind == "image"}
+    vectors = tuple(chosen for chosen in inputs if chosen.name not in pictures)
+    provenance = np.array(lengths), np.array(episodes), tuple(ids), tuple(sources)
+    return Demonstrations(spec, vectors, columns, actions, *provenance, pictures=pictures)
 
 
-def _narrowed(spec: Spec, inputs: Sequence[Input]) -> Spec:
-    return replace(spec, observations={i.name: spec.observations[i.name] for i in inputs})
+def _narrowed(spec: Spec, names: Sequence[str]) -> Spec:
+    return replace(spec, observations={name: spec.observations[name] for name in names})
 
 
 def _usable_ids(dataset: Dataset, mask: str | None) -> list[str]:
@@ -105,35 +116,54 @@ def _usable_ids(dataset: Dataset, mask: str | None) -> list[str]:
 
 
 def _runs(
-    dataset: Dataset, ids: list[str], inputs: Sequence[Input]
+    dataset: Dataset, ids: list[str], inputs: Sequence[Input], image_size: int
 ) -> Iterator[tuple[str, Arrays]]:
     with progress_bar("reading", len(ids), "episodes") as bar:
         for episode_id in ids:
             episode = dataset.read(episode_id)
             actions, taught = episode.teaching()
             if taught.any():
-                steps = _columns(dataset, episode_id, episode, actions, inputs)
+                steps = _vectors(dataset, episode_id, episode, actions, inputs)
+                steps |= _pictures(dataset.spec, episode, inputs, image_size)
                 for start, stop in true_spans(taught):
                     yield episode_id, {name: rows[start:stop] for name, rows in steps.items()}
             bar.update()
 
 
-def _columns(
+def _vectors(
     dataset: Dataset, episode_id: str, episode: Episode, actions: Array, inputs: Sequence[Input]
 ) -> Arrays:
     """An episode's arrays as `Demonstrations` holds them."""
     columns = {ACTIONS: actions.reshape(len(episode), -1)}
     used = {"actions": columns[ACTIONS]}
-    images = {}
     for chosen in inputs:
-        rows = episode.observations[chosen.name][: len(episode)]
-        if dataset.spec.observations[chosen.name].kind == "image":
-            images[chosen.name] = np.ascontiguousarray(rows)
-        else:
+        if dataset.spec.observations[chosen.name].kind != "image":
+            rows = episode.observations[chosen.name][: len(episode)]
             columns[chosen.name] = rows.reshape(len(episode), -1)
             used[chosen.text(dataset.spec)] = columns[chosen.name][:, chosen.columns]
     require_finite(dataset, episode_id, used)
-    return {name: rows.astype(np.float32, order="C") for name, rows in columns.items()} | images
+    return {name: rows.astype(np.float32, order="C") for name, rows in columns.items()}
+
+
+def _pictures(spec: Spec, episode: Episode, inputs: Sequence[Input], image_size: int) -> Arrays:
+    """Shrunk as they are read, so that the working copy is no larger than training needs."""
+    cameras = [chosen.name for chosen in inputs if spec.observations[chosen.name].kind == "image"]
+    if not cameras:
+        return {}
+    import torch
+
+    from imitate.policy.pictures import shrunk, shrunk_shape
+
+    def read(name: str) -> Iterator[Array]:
+        shrunk_shape(name, spec.observations[name], image_size)
+        at_once = max(1, PIXELS_AT_ONCE // spec.observations[name].size)
+        for first in range(0, len(episode), at_once):
+            frames = episode.observations[name][first : min(first + at_once, len(episode))]
+            yield shrunk(
+                torch.from_numpy(np.require(frames, requirements="CW")), image_size
+            ).numpy()
+
+    return {name: np.ascontiguousarray(np.concatenate(list(read(name)))) for name in cameras}
 
 
 def _without_copies(data: Demonstrations) -> Demonstrations:
@@ -146,10 +176,10 @@ def _without_copies(data: Demonstrations) -> Demonstrations:
         edges = [0, *(1 + np.flatnonzero(np.diff(is_copy))).tolist(), len(is_copy)]
         for start, stop in itertools.pairwise(edges):
             (dropped if is_copy[start] else kept).append(Input(name, start, stop))
-    if not dropped or not kept:
+    if not dropped or not (kept or data.pictures):
         return data
     names = ", ".join(chosen.text(data.spec) for chosen in dropped)
     log.info(f"left out   {names}: a copy of the action (naming it in --obs keeps it)")
-    spec = _narrowed(data.spec, kept)
-    observations = {name: data.observations[name] for name in spec.observations}
+    observations = {chosen.name: data.observations[chosen.name] for chosen in kept}
+    spec = _narrowed(data.spec, [*observations, *data.pictures])
     return replace(data, spec=spec, inputs=tuple(kept), observations=observations)

@@ -6,7 +6,9 @@ from typing import Any
 from imitate.core import seeds
 from imitate.core.errors import require_between
 from imitate.data.reading import Reading
-from imitate.policy.architecture import LIMITS
+from imitate.policy.architecture import LIMITS, Trunk
+
+NO_ENCODER = "none"
 
 
 @dataclass(frozen=True)
@@ -15,24 +17,42 @@ class TrainSettings(Reading):
 
     obs: str | None = None
     """The observations to use, with commas between them and column slices if you like, as in
-    goal,state[0:2]. By default all but images and copies of the action."""
+    img,state[0:2]. By default all but copies of the action; with cameras, only what is sensed."""
     mask: str | None = None
     """Train only on the episodes in this mask."""
     head: str | None = None
-    """softmax, gaussian, laplace or mixture. By default softmax if the whole action is discrete,
-    and otherwise mixture."""
+    """flow, mixture, gaussian, laplace, bins or softmax. By default softmax if the whole action is
+    discrete, flow on a residual trunk, and otherwise mixture."""
     components: int | None = None
     """Components in the mixture head."""
     history: int | None = None
-    """Observations that the policy sees at once."""
+    """Steps that the policy sees at once. Of a camera it sees only the latest."""
     chunk: int | None = None
     """Actions that it predicts at once."""
     execute: int | None = None
     """Actions that it takes from each chunk before it looks again."""
+    blend: int | None = None
+    """Steps over which each chunk takes over from the one before."""
+    relative: bool | None = None
+    """Predict targets as offsets from where the robot is. By default, wherever an observation
+    follows the action."""
+    trunk: Trunk | None = None
+    """By default residual for cameras, targets and large datasets, and otherwise plain."""
     width: int | None = None
     """Units in each hidden layer."""
     depth: int | None = None
     """Hidden layers."""
+    encoder: str | None = None
+    """For the cameras: small, which is the default, resnet18 or dinov2. With none, the cameras are
+    left out."""
+    weights: str | None = None
+    """A folder or a name on the Hugging Face hub, in place of a pretrained encoder's usual one."""
+    frozen: bool = False
+    """Leave a pretrained encoder as it is, and encode each picture only once."""
+    image_size: int | None = None
+    """Pictures are shrunk by a whole factor until no side is longer than this. By default 128."""
+    augmentation: float | None = None
+    """How far pictures are shifted and tinted at random. By default 1; at 0, not at all."""
     updates: int | None = None
     """Gradient steps."""
     minutes: float | None = None
@@ -40,9 +60,9 @@ class TrainSettings(Reading):
     batch_size: int | None = None
     """Steps of demonstration in each update."""
     learning_rate: float | None = None
-    """AdamW's rate at its peak."""
+    """At its peak."""
     weight_decay: float | None = None
-    """AdamW's decay of the weight matrices."""
+    """Of the weight matrices, for each unit of learning rate."""
     averaging: float | None = None
     """Save a moving average of the weights that looks back over this fraction of the run. At 0,
     save the last weights."""
@@ -74,6 +94,8 @@ class TrainSettings(Reading):
         super().__post_init__()
         ranges: dict[str, tuple[float, float]] = {
             **{name: (1, limit) for name, limit in LIMITS.items()},
+            "blend": (0, LIMITS["chunk"]),
+            "augmentation": (0, 5),
             "updates": (1, 10**9),
             "minutes": (0.001, 10**5),
             "batch_size": (1, 2**16),

@@ -16,14 +16,15 @@ from imitate.data.formats.folder import episode_ids
 from imitate.data.opening import open_dataset
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.gathering import gather, select
+from imitate.learn.settings import TrainSettings
 
 
 class Syllabus:
     def __init__(
-        self, demos: Sequence[Dataset], mask: str | None, obs: str | None, corrections: Path
+        self, demos: Sequence[Dataset], mask: str | None, settings: TrainSettings, corrections: Path
     ) -> None:
-        self._demos, self._obs, self._folder = select(demos, mask), obs, corrections
-        self.demonstrations = gather(self._demos, obs)
+        self._demos, self._settings, self._folder = select(demos, mask), settings, corrections
+        self.demonstrations = gather(self._demos, settings)
         self.seeds = {e.seed for dataset in demos for e in dataset.entries if e.seed is not None}
         """Of the demonstrated starts, where the policy has nothing more to learn."""
         self._relabelled = 0
@@ -43,7 +44,7 @@ class Syllabus:
             (replace(dataset, load=functools.partial(_labelled_by, expert, dataset)), mask)
             for dataset, mask in self._demos
         ]
-        labels = gather(self._demos, self._obs).actions
+        labels = gather(self._demos, self._settings).actions
         agrees = np.isclose(labels, self.demonstrations.actions, atol=1e-5).all(axis=1)
         if not agrees.all():
             self._relabelled = len(labels)
@@ -51,7 +52,7 @@ class Syllabus:
 
     def everything(self) -> tuple[Demonstrations, int]:
         """The steps to learn from, and how many of them the teacher labelled."""
-        data = gather([*self._demos, *self._corrections()], self._obs)
+        data = gather([*self._demos, *self._corrections()], self._settings)
         return data, len(data.actions) - len(self.demonstrations.actions) + self._relabelled
 
     def _corrections(self) -> list[tuple[Dataset, None]]:

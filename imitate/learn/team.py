@@ -1,5 +1,6 @@
 """Several processes that train one network, each on its own part of every batch."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed
 
+from imitate.core.errors import InputError
 from imitate.learn.launch import place
 
 PATIENCE = timedelta(hours=1)
@@ -34,8 +36,21 @@ class Team:
         if self.size == 1:
             return numbers
         shared = torch.tensor(numbers, dtype=torch.float64)
-        distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        try:
+            distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        except RuntimeError as error:
+            raise InputError(
+                f"process {self.rank} has lost the others. See why in what they printed."
+            ) from error
         return shared.tolist()
+
+    def require_same(self, run: str) -> None:
+        checksum = zlib.crc32(run.encode())
+        if sum(self.greatest(checksum, -checksum)):
+            raise InputError(
+                "the processes have different data or settings. Give every machine the same "
+                "datasets and command."
+            )
 
     def follow_first(self, tensors: Iterable[Tensor]) -> None:
         """Give each tensor the value that it has in the first process."""

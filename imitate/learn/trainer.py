@@ -11,10 +11,11 @@ import torch
 from torch import Tensor
 
 from imitate.learn import devices
-from imitate.learn.adamw import AdamW, clipped
+from imitate.learn.adamw import clipped
 from imitate.learn.averaging import Average
 from imitate.learn.cuda_graph import Replayed
 from imitate.learn.objective import Batch, Objective, Steps
+from imitate.learn.optimiser import Optimiser
 from imitate.learn.prefetch import prefetched
 from imitate.learn.recipe import Recipe
 from imitate.learn.team import ALONE, Team
@@ -41,7 +42,7 @@ class Trainer:
     ) -> None:
         self.module, self.recipe, self.team = objective.module, recipe, team
         self._objective, self._source = objective, source
-        self._optimiser = AdamW(self.module, recipe.weight_decay)
+        self._optimiser = Optimiser(self.module, recipe.weight_decay)
         parameters = self._optimiser.parameters
         self._average = Average(parameters, recipe.averaging) if recipe.averaging else None
         self._device = parameters[0].device
@@ -49,7 +50,7 @@ class Trainer:
         self._rate, self._done = (torch.zeros((), device=self._device) for _ in range(2))
         self.loss = torch.zeros((), device=self._device)
         """Of this process's latest batch. Reading it waits for the device."""
-        self._clock = np.zeros(2)
+        self._clock, self._began = np.zeros(2), 0.0
         seeds = np.random.SeedSequence(recipe.seed).generate_state(1 + team.size).tolist()
         self._rows_seed, self._noise_seed = seeds[0], seeds[1 + team.rank]
 
@@ -59,7 +60,7 @@ class Trainer:
 
     @property
     def seconds(self) -> float:
-        """Spent in `run`, the caller's work between updates included."""
+        """Spent in `run`, with the caller's work between updates unless it was `paused`."""
         return float(self._clock[1])
 
     @property
@@ -85,9 +86,11 @@ class Trainer:
         stop = stop or threading.Event()
         self.team.follow_first(self.state().values())
         with self._equipped() as (inputs, update):
-            began, done = time.perf_counter() - self.seconds, self.done
+            self._began, done = time.perf_counter() - self.seconds, self.done
             while done < 1:
-                seconds, stopping = self.team.greatest(time.perf_counter() - began, stop.is_set())
+                # The first process keeps the time, since only it knows of its pauses.
+                spent = 0 if self.team.rank else time.perf_counter() - self._began
+                seconds, stopping = self.team.greatest(spent, stop.is_set())
                 if stopping:
                     stop.set()
                     return
@@ -98,8 +101,15 @@ class Trainer:
                 self._clock[:] = self.updates + 1, seconds
                 done = self.done
                 if self._average and (self.updates % AVERAGED_EVERY == 1 or done == 1):
-                    self._average.include(done)
+                    self._average.include(self.updates)
                 yield done
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """The block does not count towards the recipe's minutes."""
+        began = time.perf_counter()
+        yield
+        self._began += time.perf_counter() - began
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
@@ -119,6 +129,7 @@ class Trainer:
         """Leave the module ready to use, with the averaged weights if the recipe has them."""
         if self._average:
             self._average.apply()
+        self._average = None
         self.module.eval()
 
     @contextmanager

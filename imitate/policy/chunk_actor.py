@@ -13,6 +13,7 @@ from imitate.policy.network import Network
 
 BLOCK = 64
 """torch's last bits vary with the size of a batch, so batches are padded to this one size."""
+CAMERA_BLOCK = 4
 
 
 @contextmanager
@@ -28,11 +29,12 @@ def torch_threads(count: int) -> Iterator[None]:
 class ChunkActor:
     def __init__(self, network: Network, size: int, *, sample: bool, batched: bool) -> None:
         self._network, self._sample = network, sample
-        self._block = BLOCK if batched else 1
         shape, spec = network.architecture, network.spec
+        self._block = 1 if not batched else CAMERA_BLOCK if shape.cameras else BLOCK
         self._history = {
             name: np.zeros((size, shape.history, feature.size), np.float32)
             for name, feature in spec.observations.items()
+            if name not in shape.cameras
         }
         self._chunks = np.zeros((size, shape.chunk, spec.action.size), np.float32)
         self._steps = np.zeros(size, np.int64)
@@ -52,9 +54,9 @@ class ChunkActor:
         self._require_finite(observations)
         self._remember(worlds, observations, is_first=steps == 0)
         position = steps % self._network.architecture.execute
-        due = worlds[position == 0]
+        due = np.flatnonzero(position == 0)
         for first in range(0, len(due), self._block):
-            self._predict(due[first : first + self._block])
+            self._predict(worlds, observations, due[first : first + self._block])
         self._steps[worlds] += 1
         action = self._network.spec.action
         actions = self._chunks[worlds, position].reshape(-1, *action.shape)
@@ -81,16 +83,34 @@ class ChunkActor:
                 latest = np.concatenate([earlier, latest], axis=1)
             history[worlds] = latest
 
-    def _predict(self, worlds: Array) -> None:
-        padded = np.minimum(np.arange(self._block), len(worlds) - 1)
-        rows = worlds[padded]
-        observations = {name: torch.from_numpy(past[rows]) for name, past in self._history.items()}
+    def _predict(self, worlds: Array, observations: Arrays, rows: Array) -> None:
+        """New chunks for these `rows` of `worlds`."""
+        network, due = self._network, worlds[rows]
+        padding = np.minimum(np.arange(self._block), len(rows) - 1)
+        seen = {name: past[due[padding]] for name, past in self._history.items()}
+        for name in network.architecture.cameras:
+            seen[name] = _as_trained(name, observations[name][rows[padding]], network)
         noise = None
         if self._sample:
-            size = self._network.head.noise_size
-            drawn = np.array([self._random[world].random(size, np.float32) for world in worlds])
-            noise = torch.from_numpy(drawn[padded])
+            size = network.head.noise_size
+            drawn = np.array([self._random[world].random(size, np.float32) for world in due])
+            noise = torch.from_numpy(drawn[padding])
         # More threads gain nothing here, and spin on cores that the simulator needs.
         with torch.inference_mode(), torch_threads(1):
-            chunks = self._network(observations, noise)
-        self._chunks[worlds] = chunks[: len(worlds)].numpy()
+            tensors = {name: torch.from_numpy(values) for name, values in seen.items()}
+            chunks = network(tensors, noise)[: len(due)]
+            if network.architecture.blend:
+                joined = network.joined(torch.from_numpy(self._chunks[due]), chunks)
+                chunks = joined.where(torch.from_numpy(self._steps[due, None, None] > 0), chunks)
+        self._chunks[due] = chunks.numpy()
+
+
+def _as_trained(name: str, pictures: Array, network: Network) -> Array:
+    """Fractions in place of bytes would look black, and the policy would act on that."""
+    trained = np.dtype(network.spec.observations[name].dtype)
+    if (pictures.dtype.kind == "f") != (trained.kind == "f"):
+        raise InputError(
+            f"the picture '{name}' is {pictures.dtype}, but the policy learned from {trained}. "
+            "Pass it as the camera gives it, with no scaling."
+        )
+    return pictures.astype(trained, copy=False)

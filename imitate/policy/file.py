@@ -14,7 +14,7 @@ from imitate.core.errors import InputError, require_version
 from imitate.core.files import write_bytes
 from imitate.core.spec import Arrays, Spec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER_KEY = "imitate"
 
 

@@ -33,7 +33,11 @@ class Head(Protocol):
 HEADS: Plugins[Callable[[Architecture], Head]] = Plugins(
     "head",
     {
-        name: f"imitate.policy.likelihood:{name}"
-        for name in ("softmax", "gaussian", "laplace", "mixture")
+        "softmax": "imitate.policy.likelihood:softmax",
+        "gaussian": "imitate.policy.likelihood:gaussian",
+        "laplace": "imitate.policy.likelihood:laplace",
+        "mixture": "imitate.policy.likelihood:mixture",
+        "flow": "imitate.policy.flow:FlowHead",
+        "bins": "imitate.policy.bins:BinsHead",
     },
 )

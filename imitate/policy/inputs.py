@@ -29,27 +29,33 @@ class Input:
         return self.name if whole else f"{self.name}[{self.start}:{self.stop}]"
 
 
-def choose_inputs(spec: Spec, text: str | None) -> tuple[Input, ...]:
-    """The inputs that `--obs` names, such as "goal,state[0:2]"; without it, all but the images."""
-    images = [name for name, feature in spec.observations.items() if feature.kind == "image"]
-    others = [name for name, f in spec.observations.items() if name not in images and f.size]
-    if not others:
-        raise InputError(
-            f"the only observations are images ({', '.join(images)}), which policies cannot read. "
-            "Record the robot's state as well."
-        )
-    if text is None and images:
-        log.info(f"left out   {', '.join(images)}: policies cannot read images")
-    items = others if text is None else _split(text, spec)
-    inputs = tuple(dict.fromkeys(_parse(spec, item) for item in items))
+def choose_inputs(spec: Spec, text: str | None, *, cameras: bool = True) -> tuple[Input, ...]:
+    """The inputs that `--obs` names, such as "img,state[0:2]", less any unwanted `cameras`.
+
+    Without it, all of them; but a policy with cameras is meant for a robot, so it is not given
+    what only a simulator knows.
+    """
+    features = {name: feature for name, feature in spec.observations.items() if feature.size}
+    images = [name for name, feature in features.items() if feature.kind == "image"]
+    inputs = [_parse(spec, item) for item in (features if text is None else _split(text, spec))]
     if not inputs:
-        raise InputError(f"--obs names nothing. Choose from: {', '.join(others)}.")
-    if image := next((chosen.name for chosen in inputs if chosen.name in images), None):
-        raise InputError(
-            f"'{image}' is an image, which policies cannot read. Train on the rest with --obs "
-            f"{','.join(others)}"
-        )
-    return inputs
+        raise InputError(f"--obs names nothing. Choose from: {', '.join(features)}.")
+    for chosen in inputs:
+        if chosen.name in images and chosen.text(spec) != chosen.name:
+            raise InputError(f"'{chosen.name}' is an image, which has no columns. Name it whole.")
+    if not cameras:
+        inputs = [chosen for chosen in inputs if chosen.name not in images]
+        if not inputs:
+            raise InputError("there is nothing to see but cameras. Leave out --encoder none.")
+    elif text is None and images:
+        secrets = [n for n, f in features.items() if f.source == "simulator" and n not in images]
+        inputs = [chosen for chosen in inputs if chosen.name not in secrets]
+        if secrets:
+            log.info(
+                f"left out   {', '.join(secrets)}: known only to a simulator (--encoder none uses "
+                "them in place of the cameras)"
+            )
+    return tuple(dict.fromkeys(inputs))
 
 
 def _split(text: str, spec: Spec) -> list[str]:

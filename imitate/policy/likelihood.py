@@ -91,8 +91,8 @@ class LikelihoodHead(nn.Module):
         uniform = noise.T.reshape(-1, 1, self._shape[1], len(features)).clamp(1e-6, 1 - 1e-6)
         for_component, for_quantities, for_classes = uniform.split([1, len(centres), len(logits)])
         quantities = centres + self._scale() * self._family.quantile(for_quantities)
-        classes = _draw(logits.transpose(0, 1), for_classes)
-        return _codes(quantities, classes, _draw(weights, for_component[0, 0]))
+        classes = draw(logits.transpose(0, 1), for_classes)
+        return _codes(quantities, classes, draw(weights, for_component[0, 0]))
 
     def _parameters_for(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits of w, then μ_i, then z_j by class. Each ends in (component, chunk, batch)."""
@@ -112,7 +112,7 @@ def _log_sum_exp(terms: Tensor) -> Tensor:
     return largest + (terms - largest).clamp(min=-30).exp().sum(0).log()
 
 
-def _draw(logits: Tensor, uniform: Tensor) -> Tensor:
+def draw(logits: Tensor, uniform: Tensor) -> Tensor:
     """Invert the cumulative distribution along the first axis."""
     return (logits.softmax(0).cumsum(0)[:-1] < uniform).sum(0)
 

@@ -1,6 +1,7 @@
-"""From raw observations to the features that a trunk reads."""
+"""From raw vectors to the features that a trunk reads."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +15,8 @@ MOST_DEVIATIONS = 10.0
 """Features are cut off this far from their mean, so that one odd value cannot swamp the rest."""
 MOST_ONE_HOT = 10_000
 
+Column = tuple[str, int]
+
 
 def spread(values: Tensor) -> Tensor:
     """Each column's standard deviation, or 0 if it varies by no more than rounding."""
@@ -21,61 +24,125 @@ def spread(values: Tensor) -> Tensor:
     return deviation * (deviation > 1e-7 + 1e-6 * values.mean(dim=0).abs())
 
 
+def reciprocal(deviation: Tensor) -> Tensor:
+    return torch.where(deviation > 0, 1 / deviation, 0)
+
+
 class Normaliser(nn.Module):
-    """Standardised quantities, then their differences, then one-hot discrete observations."""
+    """Standardised quantities, differences and rotations, then one-hot discrete observations.
+
+    A rotation has the same features however it is written. An angle becomes its sine and cosine.
+    A quaternion becomes the products of its components, in which its matrix is linear.
+    """
 
     mean: Tensor
     gain: Tensor
     """1 / standard deviation; 0 for a feature that is constant or left out."""
+    change_gain: Tensor
+    """The same for each feature's change since each earlier step of the history."""
+    operands: Tensor
+    values: Tensor
 
     def __init__(self, spec: Spec, architecture: Architecture) -> None:
         super().__init__()
         inputs = architecture.inputs
-        self._quantities = [i for i in inputs if spec.observations[i.name].kind != "discrete"]
-        self._differences = [(inputs[a], inputs[b]) for a, b in architecture.differences]
-        self._one_hot = [
-            (Input(chosen.name, column, column + 1), _values(chosen.name, feature, column))
-            for chosen in inputs
-            if (feature := spec.observations[chosen.name]).kind == "discrete"
-            for column in range(chosen.start, chosen.stop)
+        self._read = {chosen.name: spec.observations[chosen.name] for chosen in inputs}
+        turning = set(_columns(*architecture.angles, *architecture.quaternions))
+        discrete = [c for c in _columns(*inputs) if self._read[c[0]].kind == "discrete"]
+        special = turning.union(discrete)
+        quantities = [column for column in _columns(*inputs) if column not in special]
+        differences = [
+            pair
+            for first, second in architecture.differences
+            for pair in zip(_columns(inputs[first]), _columns(inputs[second]), strict=True)
+            if turning.isdisjoint(pair)
         ]
-        self.names = [name for chosen in self._quantities for name in chosen.component_names()]
+        angles = list(_columns(*architecture.angles))
+        products = [
+            pair
+            for quaternion in architecture.quaternions
+            for pair in itertools.combinations_with_replacement(_columns(quaternion), 2)
+        ]
+        one_hot = [(c, value) for c in discrete for value in _values(c, self._read[c[0]])]
+
+        self.names = [
+            *map(_name, quantities),
+            *(f"{_name(first)} − {_name(second)}" for first, second in differences),
+            *(f"{function} {_name(angle)}" for function in ("sin", "cos") for angle in angles),
+            *(f"{_name(first)} × {_name(second)}" for first, second in products),
+        ]
         """Of the standardised features."""
-        for first, second in self._differences:
-            pairs = zip(first.component_names(), second.component_names(), strict=True)
-            self.names += [f"{a} − {b}" for a, b in pairs]
-        self.size = len(self.names) + sum(len(values) for _, values in self._one_hot)
+        self.size = len(self.names) + len(one_hot)
         self.register_buffer("mean", torch.zeros(self.size))
         self.register_buffer("gain", torch.ones(self.size))
+        self.register_buffer("change_gain", torch.ones(architecture.history - 1, self.size))
+
+        # One gather fetches every operand, as a policy's time goes on calls and not on sums.
+        groups = [quantities, *_unzipped(differences), angles, *_unzipped(products)]
+        groups.append([column for column, _ in one_hot])
+        self._sizes = [len(group) for group in groups]
+        ends = itertools.accumulate((feature.size for feature in self._read.values()), initial=0)
+        firsts = dict(zip(self._read, ends, strict=False))
+        places = [firsts[name] + column for group in groups for name, column in group]
+        self.register_buffer("operands", torch.tensor(places, dtype=torch.int64), persistent=False)
+        self.register_buffer("values", torch.tensor([v for _, v in one_hot]), persistent=False)
 
     def forward(self, observations: Mapping[str, Tensor]) -> Tensor:
         """Flattened observations, each (..., size), as features (..., self.size)."""
         features = (self._raw(observations) - self.mean) * self.gain
         return features.clamp_(-MOST_DEVIATIONS, MOST_DEVIATIONS)
 
-    def fit(self, observations: Mapping[str, Tensor]) -> None:
-        quantities = self._raw(observations)[:, : len(self.names)]
-        if self.names:
-            deviation = spread(quantities)
-            self.mean[: len(self.names)] = quantities.mean(dim=0)
-            self.gain[: len(self.names)] = torch.where(deviation > 0, 1 / deviation, 0)
+    def with_changes(self, features: Tensor) -> Tensor:
+        """(batch, history, size), with each earlier step told as its difference from the latest.
+
+        Neighbouring steps are so alike that a network would be slow to find it by itself.
+        """
+        if features.shape[1] == 1:
+            return features
+        earlier, latest = features.split([features.shape[1] - 1, 1], dim=1)
+        changes = ((earlier - latest) * self.change_gain).clamp_(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+        return torch.cat([changes, latest], dim=1)
+
+    def fit(self, observations: Mapping[str, Tensor], previous: Tensor) -> None:
+        """`previous` is the row before each row, or that row itself at the start of an episode."""
+        if not (named := len(self.names)):
+            return
+        quantities = self._raw(observations)[:, :named]
+        self.mean[:named], self.gain[:named] = quantities.mean(0), reciprocal(spread(quantities))
+        earlier = latest = self(observations)[:, :named]
+        for steps_back in range(1, len(self.change_gain) + 1):
+            earlier = earlier[previous]
+            self.change_gain[-steps_back, :named] = reciprocal(spread(earlier - latest))
 
     def _raw(self, observations: Mapping[str, Tensor]) -> Tensor:
-        def read(chosen: Input) -> Tensor:
-            return observations[chosen.name][..., chosen.columns]
-
-        parts = [read(chosen) for chosen in self._quantities]
-        parts += [read(first) - read(second) for first, second in self._differences]
-        for chosen, values in self._one_hot:
-            every = torch.arange(values.start, values.stop, device=self.mean.device)
-            parts.append((read(chosen) == every).float())
+        operands = torch.cat([observations[name] for name in self._read], dim=-1)
+        plain, minuends, subtrahends, angles, left, right, discrete = operands.index_select(
+            -1, self.operands
+        ).split_with_sizes(self._sizes, dim=-1)
+        parts = [plain]
+        parts += [minuends - subtrahends] if minuends.shape[-1] else []
+        parts += [angles.sin(), angles.cos()] if angles.shape[-1] else []
+        parts += [left * right] if left.shape[-1] else []
+        parts += [(discrete == self.values).float()] if discrete.shape[-1] else []
         return torch.cat(parts, dim=-1)
 
 
-def _values(name: str, feature: Feature, column: int) -> range:
-    low, high = (bound.flat[column] for bound in feature.bounds())
+def _columns(*inputs: Input) -> Iterator[Column]:
+    return ((chosen.name, place) for chosen in inputs for place in range(chosen.start, chosen.stop))
+
+
+def _name(column: Column) -> str:
+    return f"{column[0]}[{column[1]}]"
+
+
+def _unzipped(pairs: list[tuple[Column, Column]]) -> tuple[list[Column], list[Column]]:
+    return [first for first, _ in pairs], [second for _, second in pairs]
+
+
+def _values(column: Column, feature: Feature) -> range:
+    low, high = (bound.flat[column[1]] for bound in feature.bounds())
     if not high - low < MOST_ONE_HOT:
         raise InputError(
-            f"'{name}' is discrete with over {MOST_ONE_HOT:,} values. Leave it out with --obs."
+            f"'{column[0]}' is discrete with over {MOST_ONE_HOT:,} values. Leave it out with --obs."
         )
     return range(int(low), int(high) + 1)

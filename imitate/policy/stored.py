@@ -11,13 +11,14 @@ from imitate.core.spec import Arrays
 from imitate.policy.architecture import Architecture
 from imitate.policy.chunk_actor import ChunkActor
 from imitate.policy.file import Header, Origin, write_policy
+from imitate.policy.migration import from_version_1
 from imitate.policy.network import Network
 from imitate.policy.policy import ActorMaker
 
 
 def save(path: Path, network: Network, origin: Origin) -> None:
     header = Header("network", network.spec, schema.plain(network.architecture), origin)
-    tensors = {name: tensor.cpu().numpy() for name, tensor in network.state_dict().items()}
+    tensors = {name: t.cpu().contiguous().numpy() for name, t in network.state_dict().items()}
     write_policy(path, header, tensors)
 
 
@@ -28,6 +29,8 @@ def restore(header: Header, tensors: Arrays) -> ActorMaker:
 def restore_network(header: Header, tensors: Arrays) -> Network:
     architecture = schema.parse(Architecture, header.settings, "its settings")
     try:
+        if header.format_version == 1:
+            tensors = from_version_1(tensors, architecture)
         # Building a network draws random weights, which must not disturb the caller's stream.
         with torch.random.fork_rng(devices=[]):
             network = Network(header.spec, architecture)

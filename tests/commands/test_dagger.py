@@ -13,6 +13,7 @@ from imitate.data.store import Store
 from imitate.envs.catalogue import find_task
 from imitate.learn.dagger import with_takeovers_as_labels
 from imitate.learn.gathering import gather
+from imitate.learn.settings import TrainSettings
 from tests.demos import write_demos
 
 
@@ -73,7 +74,7 @@ def test_only_what_a_person_did_is_learned_from_a_takeover(tmp_path):
     steps = rollout(env, TakingTurns(), islice(seeds.starts(seeds.Purpose.RECORDING, 0), 1))
     (episode,) = collect(map(with_takeovers_as_labels, steps))
     Store(tmp_path, env.spec, None).append(replace(episode, states=None))
-    data = gather([(imitate.open_dataset(tmp_path), None)], None)
+    data = gather([(imitate.open_dataset(tmp_path), None)], TrainSettings())
     assert data.lengths.tolist() == [3, 2]
     assert (100 * data.actions[:, 0]).round().tolist() == [3, 4, 5, 20, 21]
     np.testing.assert_allclose(

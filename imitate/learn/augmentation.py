@@ -1,0 +1,33 @@
+"""Small random changes to pictures, so that a policy cannot learn its demonstrations by heart.
+
+They are made on the training device, from its default generator.
+"""
+
+import torch
+from torch import Tensor
+
+SHIFT = 1 / 24
+"""Of a picture's side, at a strength of 1."""
+TINT = 0.1
+
+
+def shifted(pictures: Tensor, strength: float) -> Tensor:
+    """Each of (batch, height, width, channels), moved by whole pixels. Its edges fill the gaps."""
+    batch, height, width, _ = pictures.shape
+    starts = []
+    for axis, side in ((1, height), (2, width)):
+        reach = round(strength * SHIFT * side)
+        first, last = (pictures.narrow(axis, edge, 1) for edge in (0, side - 1))
+        pictures = torch.cat([*[first] * reach, pictures, *[last] * reach], dim=axis)
+        starts.append(torch.randint(2 * reach + 1, (batch,), device=pictures.device))
+    windows = pictures.unfold(1, height, 1).unfold(2, width, 1).movedim(3, -1)
+    return windows[torch.arange(batch, device=pictures.device), *starts]
+
+
+def tinted(pictures: Tensor, strength: float) -> Tensor:
+    """Each of (batch, 3, height, width), in place, as under a light of another strength and hue."""
+    batch, _, _, width = pictures.shape
+    changes = strength * TINT * (2 * torch.rand(batch, 4, device=pictures.device) - 1)
+    gains = 1 + changes[:, :1] + changes[:, 1:] / 2
+    # Spelt out along a row, since a loop over three channels at a time is several times slower.
+    return pictures.mul_(gains[:, None, None].repeat(1, 1, width, 1).permute(0, 3, 1, 2))

@@ -1,0 +1,75 @@
+"""Flow matching (Lipman et al., 2023) over a whole chunk, in a few steps.
+
+A chunk a and noise z are joined by the straight line x = t·a + (1 − t)·z. The network D(x, t, s)
+learns to name a from a point on it, which gives the velocity v = (D − x) / (1 − t). Following v
+from t = 0 to 1 turns noise into one of the demonstrated ways to act, never into their mean.
+
+It is trained only at the times where sampling will ask it, so that those few steps are enough.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import hardswish, one_hot
+
+from imitate.policy.architecture import Architecture
+from imitate.policy.trunk import Residual
+
+TIMES = (0.0, 0.5, 0.85)
+DEPTH = 2
+
+
+class FlowHead(nn.Module):
+    """In a point x, a continuous component is one number, and a class is ±1 for each value."""
+
+    times: Tensor
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self._continuous = len(architecture.continuous_columns)
+        self._counts = [len(values) for values in architecture.classes if values]
+        self._shape = (architecture.chunk, self._continuous + sum(self._counts))
+        self.noise_size = size = self._shape[0] * self._shape[1]
+        self.objective = f"‖v − (a − z)‖: flow matching over the chunk, in {len(TIMES)} steps"
+        self.entry = nn.Linear(size, architecture.width, bias=False)
+        self.clock = nn.Parameter(0.3 * torch.randn(len(TIMES), architecture.width))
+        self.hidden = Residual(architecture.width, DEPTH)
+        self.output = nn.Linear(architecture.width, size)
+        self.register_buffer("times", torch.tensor(TIMES))
+
+    def loss(self, features: Tensor, codes: Tensor) -> Tensor:
+        """A length and not its square, so that a person's slips do not drown their usual way."""
+        target = self._points(codes)
+        stage = torch.randint(len(self.times), codes.shape[:1], device=codes.device)
+        time = self.times[stage, None]
+        between = torch.randn_like(target).lerp(target, time)
+        when = one_hot(stage, len(self.times)).float() @ self.clock
+        error = (self._destination(features + when, between).float() - target) / (1 - time)
+        return error.norm(dim=1).mean() / self.noise_size**0.5
+
+    def mode(self, features: Tensor) -> Tensor:
+        """From the likeliest noise."""
+        return self._follow(features, features.new_zeros(features.shape[0], self.noise_size))
+
+    def sample(self, features: Tensor, noise: Tensor) -> Tensor:
+        return self._follow(features, torch.special.ndtri(noise.clamp(1e-6, 1 - 1e-6)))
+
+    def _follow(self, features: Tensor, points: Tensor) -> Tensor:
+        for when, now, then in zip(self.clock, TIMES, (*TIMES[1:], 1), strict=True):
+            destination = self._destination(features + when, points)
+            points = points.lerp(destination, (then - now) / (1 - now))
+        return self._codes(points)
+
+    def _destination(self, features: Tensor, points: Tensor) -> Tensor:
+        return self.output(hardswish(self.hidden(features + self.entry(points))))
+
+    def _points(self, codes: Tensor) -> Tensor:
+        classes = codes[..., self._continuous :].long().unbind(-1)
+        signs = [2 * one_hot(*pair) - 1 for pair in zip(classes, self._counts, strict=True)]
+        return torch.cat([codes[..., : self._continuous], *signs], dim=-1).flatten(1)
+
+    def _codes(self, points: Tensor) -> Tensor:
+        steps = points.unflatten(1, self._shape)
+        if not self._counts:
+            return steps
+        quantities, *signs = steps.split([self._continuous, *self._counts], dim=-1)
+        return torch.cat([quantities, *(s.argmax(-1, keepdim=True).float() for s in signs)], dim=-1)
