@@ -78,7 +78,7 @@ class PushT:
         self._tables = [self._simulator.Table() for _ in range(size)]
         self._goal = self._simulator.Goal()
         self._coverage = np.zeros(size)
-        self._state = {name: np.zeros((size, 5)) for name in ("pose", "velocity")}
+        self._state: Arrays = {name: np.zeros((size, 5)) for name in ("pose", "velocity")}
         self._state |= {name: np.zeros(size) for name in ("contacts", "steps", "score")}
         self.state_fields = tuple(self._state)
 
