@@ -15,3 +15,15 @@ def test_the_best_device_that_exists_is_chosen(monkeypatch, gpus, mps, expected)
     assert choose_device("CPU") == torch.device("cpu")
     with pytest.raises(InputError, match=r"no device 'cuda:2' here. Choose from: .*cpu"):
         choose_device("cuda:2")
+
+
+def test_under_torchrun_each_process_has_its_own_gpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    for name, value in {"RANK": "3", "WORLD_SIZE": "6", "LOCAL_RANK": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert choose_device(None) == choose_device("cuda") == torch.device("cuda:1")
+    with pytest.raises(InputError, match="cannot share cuda:0"):
+        choose_device("cuda:0")
+    monkeypatch.setenv("LOCAL_RANK", "2")
+    with pytest.raises(InputError, match="more processes than GPUs"):
+        choose_device(None)
