@@ -3,7 +3,6 @@
 For the hidden layers of a deep or convolutional network it needs a fraction of AdamW's updates.
 """
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
@@ -31,27 +30,21 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 
 
 class Muon:
-    """A convolution's kernel counts as a matrix with one row for each output."""
+    """Three axes are a stack of matrices; four are a kernel, with a row for each output."""
 
     def __init__(self, parameters: Sequence[Tensor], weight_decay: float) -> None:
         self.parameters, self._weight_decay = list(parameters), weight_decay
-        alike = defaultdict(list)
-        for place, parameter in enumerate(self.parameters):
-            alike[parameter.shape].append(place)
-        self._groups = [
-            (places, self.parameters[places[0]].new_zeros(len(places), *shape))
-            for shape, places in alike.items()
-        ]
+        self._momenta = [torch.zeros_like(parameter) for parameter in self.parameters]
 
     def state(self) -> list[Tensor]:
-        return [momentum for _, momentum in self._groups]
+        return self._momenta
 
     @torch.no_grad()
     def descend(self, gradients: Sequence[Tensor], rate: Tensor) -> None:
-        for places, momentum in self._groups:
-            stacked = torch.stack([gradients[place] for place in places])
-            ahead = stacked.lerp(momentum.lerp_(stacked, 1 - MOMENTUM), MOMENTUM)
-            steps = orthogonalised(ahead.flatten(2)).view(momentum.shape) * (RATE_SCALE * rate)
-            own = [self.parameters[place] for place in places]
-            torch._foreach_mul_(own, 1 - rate * self._weight_decay)
-            torch._foreach_sub_(own, steps.unbind())
+        kept, length = 1 - rate * self._weight_decay, RATE_SCALE * rate
+        for weight, gradient, momentum in zip(
+            self.parameters, gradients, self._momenta, strict=True
+        ):
+            ahead = gradient.lerp(momentum.lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
+            step = orthogonalised(ahead if ahead.ndim == 3 else ahead.flatten(1)[None])
+            weight.mul_(kept).addcmul_(step.view(weight.shape), length, value=-1)

@@ -9,7 +9,7 @@ It is trained only at the times where sampling will ask it, so that those few st
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import hardswish, one_hot
+from torch.nn.functional import hardswish, linear, one_hot
 
 from imitate.policy.architecture import Architecture
 from imitate.policy.trunk import Residual
@@ -54,13 +54,14 @@ class FlowHead(nn.Module):
         return self._follow(features, torch.special.ndtri(noise.clamp(1e-6, 1 - 1e-6)))
 
     def _follow(self, features: Tensor, points: Tensor) -> Tensor:
-        for when, now, then in zip(self.clock, TIMES, (*TIMES[1:], 1), strict=True):
+        for when, now, then in zip(self.clock.unbind(), TIMES, (*TIMES[1:], 1), strict=True):
             destination = self._destination(features + when, points)
             points = points.lerp(destination, (then - now) / (1 - now))
         return self._codes(points)
 
     def _destination(self, features: Tensor, points: Tensor) -> Tensor:
-        return self.output(hardswish(self.hidden(features + self.entry(points))))
+        output, stream = self.output, torch.addmm(features, points, self.entry.weight.t())
+        return linear(hardswish(self.hidden(stream)), output.weight, output.bias)
 
     def _points(self, codes: Tensor) -> Tensor:
         classes = codes[..., self._continuous :].long().unbind(-1)
@@ -68,7 +69,7 @@ class FlowHead(nn.Module):
         return torch.cat([codes[..., : self._continuous], *signs], dim=-1).flatten(1)
 
     def _codes(self, points: Tensor) -> Tensor:
-        steps = points.unflatten(1, self._shape)
+        steps = points.view(-1, *self._shape)
         if not self._counts:
             return steps
         quantities, *signs = steps.split([self._continuous, *self._counts], dim=-1)

@@ -1,25 +1,29 @@
 """The layers between what a network senses and its head."""
 
+import torch
 from torch import Tensor, nn
-from torch.nn.functional import hardswish, layer_norm
+from torch.nn.functional import hardswish
 
 from imitate.policy.architecture import Architecture
 
 
 class Residual(nn.Module):
-    """x ← x + W · hardswish(norm(x)) + b, `depth` times over, and a last norm."""
+    """x ← x + hardswish(norm(x)) · W, `depth` times over, and a last norm.
+
+    One action's time goes on calls and not on sums, so a layer is three calls and no submodule.
+    """
 
     orthogonal = True
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.Linear(width, width) for _ in range(depth))
+        self.weight = nn.Parameter((2 * torch.rand(depth, width, width) - 1) / width**0.5)
         self._shape = (width,)
 
     def forward(self, stream: Tensor) -> Tensor:
-        for layer in self.layers:
-            stream = stream + layer(hardswish(layer_norm(stream, self._shape)))
-        return layer_norm(stream, self._shape)
+        for matrix in self.weight.unbind():
+            stream = torch.addmm(stream, hardswish(torch.layer_norm(stream, self._shape)), matrix)
+        return torch.layer_norm(stream, self._shape)
 
 
 def build_trunk(architecture: Architecture) -> nn.Module:
