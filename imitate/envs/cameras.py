@@ -113,7 +113,11 @@ class Rig:
         return _Filmed(self._env, self) if self.features else self._env
 
     def showing(self, actor: Actor) -> Actor:
-        """An actor in the Env that alone is given these pictures."""
+        """An actor in the Env that alone is given these pictures.
+
+        If it has `looks(worlds)`, which flags those whose pictures its next decision reads, the
+        others' are left black. Drawing is most of the work of running a policy that sees.
+        """
         return _Shown(actor, self) if self.features else actor
 
 
@@ -134,4 +138,10 @@ class _Shown:
         self._actor.reset(worlds, seeds)
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
-        return self._actor.decide(worlds, observations | self._rig.pictures(worlds))
+        rows = self._actor.looks(worlds) if hasattr(self._actor, "looks") else slice(None)
+        shown = {}
+        for name, drawn in self._rig.pictures(worlds[rows]).items():
+            shown[name] = np.zeros((len(worlds), *self._rig.features[name].shape), np.uint8)
+            if len(drawn):
+                shown[name][rows] = drawn
+        return self._actor.decide(worlds, observations | shown)

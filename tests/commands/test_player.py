@@ -75,6 +75,29 @@ def test_what_a_policy_sees_does_not_change_what_is_recorded(
     assert (image and image.shape) == recorded
 
 
+def test_only_the_worlds_that_an_actor_looks_at_are_drawn(task, watcher, monkeypatch):
+    policy, shown = watcher(img=(32, 32))
+    looks = iter([[True, True], [False, False], [False, True]])
+    monkeypatch.setattr(Reflex, "looks", lambda *_: np.array(next(looks)), raising=False)
+    imitate.evaluate(policy, task=task, episodes=2)
+    lit = [seen["img"].any(axis=(1, 2, 3)).tolist() for seen in shown]
+    assert lit == [[True, True], [False, False], [False, True]]
+
+
 def test_a_camera_that_the_task_lacks_is_named(task, watcher):
     with pytest.raises(imitate.InputError, match="'wrist' is missing"):
         imitate.evaluate(watcher(wrist=(32, 32))[0], task=task)
+
+
+def test_dagger_records_the_cameras_that_its_policy_reads(tmp_path, opengl):
+    (tmp_path / "reach.toml").write_text('extends = "arm-reach"\nhorizon = 6')
+    demos, policy = tmp_path / "demos", tmp_path / "p"
+    imitate.record(str(tmp_path / "reach.toml"), demos, episodes=2, image_size=32)
+    imitate.train(demos, out=policy, obs="wrist,ee_pose", updates=1, batch_size=2)
+    counts = {"rounds": 1, "episodes": 1, "trials": 1, "updates": 1}
+    result = imitate.dagger(policy, demos=demos, out=tmp_path / "q", **counts)
+    seen = open_dataset(result.corrections).spec.observations
+    assert {name: f.shape for name, f in seen.items() if f.kind == "image"} == {
+        "wrist": (32, 32, 3)
+    }
+    assert "wrist" in imitate.load_policy(result.policy).spec.observations
