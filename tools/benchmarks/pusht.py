@@ -127,7 +127,7 @@ def plot() -> Figures:
 def throughput() -> Figures:
     """One observation to one action, which is all that robomimic's feed-forward policy can do."""
     shape = {"width": 256, "depth": 3, "batch-size": 256, "components": 5}
-    fixed = shape | {"head": "mixture", "history": 1, "chunk": 1, "updates": 1000}
+    fixed = shape | {"trunk": "plain", "head": "mixture", "history": 1, "chunk": 1, "updates": 1000}
     result = trained("timed", FETCH, *(f"--{name}={value}" for name, value in fixed.items()))
     command("data", "convert", FETCH, "lerobot", "--to", "lerobot")
     yield "`imitate train`, samples/s", f"{result['samples_a_second']:,.0f}"
