@@ -24,7 +24,7 @@ SECONDS = 3
 
 
 class Mixture(nn.Module):
-    """Imitate's layers and its mixture of Gaussians, as a policy that LeRobot can update."""
+    """Imitate's layers and its Laplace mixture, as a policy that LeRobot can update."""
 
     def __init__(self, sizes: dict[str, int], width: int, depth: int, components: int) -> None:
         super().__init__()
@@ -40,7 +40,7 @@ class Mixture(nn.Module):
         seen = torch.cat([batch[name] for name in self._names], dim=1)
         out = self.layers(seen).unflatten(1, (self._components, -1))
         errors = (batch["action"][:, None] - out[..., 1:]) / self.log_scale.exp()
-        terms = out[..., 0].log_softmax(1) - (errors.square() / 2 + self.log_scale).sum(2)
+        terms = out[..., 0].log_softmax(1) - (errors.abs() + self.log_scale).sum(2)
         return -terms.logsumexp(1).mean(), None
 
     def get_optim_params(self) -> list[nn.Parameter]:
