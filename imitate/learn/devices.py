@@ -81,7 +81,9 @@ def threads_for(module: nn.Module, batch_size: int) -> int:
     """Convolutions and attention keep every core busy; a few small matrices do not."""
     most = min(cores(), torch.get_num_threads())
     heavy = (nn.Conv1d, nn.Conv2d, nn.Conv3d, nn.MultiheadAttention)
-    if any(isinstance(part, heavy) for part in module.modules()):
+    layers = (part for part in module.modules() if isinstance(part, heavy))
+    if any(p.requires_grad for layer in layers for p in layer.parameters()):
         return most
-    width = statistics.median_high([len(p) for p in module.parameters() if p.ndim == 2] or [0])
+    widths = [len(p) for p in module.parameters() if p.ndim == 2 and p.requires_grad]
+    width = statistics.median_high(widths or [0])
     return max(1, min(most, batch_size * width // ACTIVATIONS_A_THREAD))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -14,11 +15,12 @@ import imitate
 from imitate.learn.cuda_graph import Replayed
 from imitate.learn.trainer import Trainer
 from imitate.policy.head import HEADS
-from tests.demos import demos_of, steer
+from tests.demos import demos_of, steer, write_demos
 from tests.learn.toys import assert_same, seeing, trained
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
 CUDA = torch.device("cuda:0")
+SMALL = {"batch_size": 8, "device": "cpu"}
 NEEDS_THE_HOST = {"_local_scalar_dense", "nonzero", "masked_select", "equal", "lift_fresh"}
 
 
@@ -50,10 +52,20 @@ class Graph(TorchDispatchMode):
                     old.copy_(new)
 
 
+class AsOnCuda(TorchFunctionMode):
+    """`one_hot` reads its classes to check them on the CPU, but not on CUDA."""
+
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        if function is torch.nn.functional.one_hot:
+            classes, count = arguments
+            return (classes[..., None] == torch.arange(count)).long()
+        return function(*arguments, **options or {})
+
+
 @contextmanager
 def imitated_graphs():
     graph, update = Graph(), Trainer._update
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, AsOnCuda():
         patch.setattr(torch.cuda, "CUDAGraph", lambda: graph)
         patch.setattr(torch.cuda, "graph", lambda graph, stream, capture_error_mode: graph)
         patch.setattr(torch.cuda, "stream", nullcontext)
@@ -74,17 +86,23 @@ def test_replayed_kernels_train_as_the_code_does(streamed):
     assert_same(replayed, trained(seeing(**settings)))
 
 
-@pytest.mark.parametrize("head", HEADS.built_in)
-def test_an_update_of_each_head_can_be_captured(tmp_path, head):
-    def grip(states, _):
-        gripper = 1.0 * (states[:, :1] > 0)
-        return gripper if head == "softmax" else np.c_[states, gripper]
-
+@pytest.mark.parametrize(
+    "settings",
+    [{"head": head, "encoder": "none"} for head in HEADS.built_in] + [{"obs": "camera,state"}],
+    ids=lambda settings: settings.get("head", "camera"),
+)
+def test_an_update_of_each_policy_can_be_captured_in_bfloat16(tmp_path, monkeypatch, settings):
     def weights(name):
-        imitate.train(demos, out=tmp_path / name, head=head, updates=8, width=16, device="cpu")
+        imitate.train(demos, out=tmp_path / name, updates=7, width=16, **settings | SMALL)
         return safetensors.torch.load_file(tmp_path / name)
 
-    demos = demos_of(tmp_path / "d.hdf5", grip, episodes=3)
+    monkeypatch.setattr("imitate.learn.devices.has_fast_bfloat16", lambda _: True)
+    random = np.random.default_rng(0)
+    states, frames = random.normal(size=(40, 2)), random.integers(256, size=(40, 24, 24, 3))
+    actions = np.c_[steer(states, None), states[:, 0] > 0]
+    actions = actions[:, 2:] if settings.get("head") == "softmax" else actions
+    seen = {"state": states, "camera": frames.astype(np.uint8)}
+    demos = write_demos(tmp_path / "d.hdf5", [(seen, actions)])
     with imitated_graphs():
         replayed = weights("replayed")
     assert_same(replayed, weights("plain"))

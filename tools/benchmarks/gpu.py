@@ -40,11 +40,12 @@ def _on_the_gpu(dataset: object, obs: str | None) -> Figures:
 
 def measure(dataset: object, obs: str | None, device: str) -> Figures:
     """Every loop has the same network, loss and batch, and all but one have the data resident."""
-    data = gather([(open_dataset(str(dataset)), None)], obs)
-    _, architecture, recipe = resolve(TrainSettings(updates=WARM_UP + TIMED), data)
+    given = TrainSettings(obs=obs, updates=WARM_UP + TIMED, device=device)
+    data = gather([(open_dataset(str(dataset)), None)], given)
+    settings, architecture, recipe = resolve(given, data)
 
     def speed(loop, recipe: Recipe) -> float:
-        cloning = Cloning(data, architecture, recipe, device)
+        cloning = Cloning(data, settings, architecture, recipe)
         updates, times = loop(cloning, recipe), []
         for number in (WARM_UP, TIMED):
             list(islice(updates, number))
@@ -68,7 +69,7 @@ def _ours(cloning: Cloning, recipe: Recipe) -> Iterator[float]:
 
 
 def _plain(cloning: Cloning, recipe: Recipe) -> Iterator[None]:
-    """The textbook loop, at its best: no loader, no logging, and none of our extra steps."""
+    """The textbook loop, at its best: no loader, no logging, and neither sparsity nor Muon."""
     optimiser = torch.optim.AdamW(cloning.network.parameters(), recipe.learning_rate / 10)
     while True:
         rows = torch.randint(cloning.batches.steps, (recipe.batch_size,), device=cloning.device)
