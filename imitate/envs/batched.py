@@ -9,10 +9,11 @@ import numpy as np
 from mujoco.batch import Batch
 
 from imitate.core.env import Outcome, Snapshot, Start
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.process import cores
 from imitate.core.progress import log
 from imitate.core.spec import Array, Arrays, Spec
+from imitate.envs.states import restore
 from imitate.envs.cameras import FRONT, Size
 from imitate.envs.rendering import VIDEO_SIZE, Renderer, View
 
@@ -111,11 +112,11 @@ class BatchedEnv:
         self._steps[worlds] = 0
         for world, start in zip(worlds, starts, strict=True):
             self.rules.start(world, np.random.default_rng(start.seed))
-            self._restore(world, start.state)
+            restore(self._state, world, start.state)
         self.rules.batch.forward(worlds)
         self.rules.read(worlds)
         for world, start in zip(worlds, starts, strict=True):
-            self._restore(world, start.state)  # Saved readings replace the ones just made.
+            restore(self._state, world, start.state)  # Saved readings replace the ones just made.
         return self._snapshot(worlds)
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
@@ -158,19 +159,6 @@ class BatchedEnv:
         states = {name: field[worlds] for name, field in self._state.items()}
         observations = {name: states[name].copy() for name in self.spec.observations}
         return Snapshot(observations, states["time"], states)
-
-    def _restore(self, world: int, state: Arrays | None) -> None:
-        for name, value in (state or {}).items():
-            if name not in self._state:
-                raise unknown("state field", name, self._state, "Was it saved from another task?")
-            if np.shape(value) != (shape := self._state[name].shape[1:]):
-                raise InputError(
-                    f"the saved '{name}' has shape {list(np.shape(value))}, but this task's is "
-                    f"{list(shape)}. Restore a state in the task that it was saved from."
-                )
-            if not np.isfinite(value).all():
-                raise InputError(f"the saved '{name}' holds NaN or infinity. Use another state.")
-            self._state[name][world] = value
 
     def _require_stable(self, worlds: Array) -> None:
         # MuJoCo answers divergence by resetting the world, which would pass for a real step.

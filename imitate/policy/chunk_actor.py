@@ -49,12 +49,16 @@ class ChunkActor:
                 for world, seed in zip(worlds, seeds, strict=True)
             )
 
+    def looks(self, worlds: Array) -> Array:
+        """Which worlds' next decisions will read the cameras. The rest need no picture drawn."""
+        return self._steps[worlds] % self._network.architecture.execute == 0
+
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         steps = self._steps[worlds]
         self._require_finite(observations)
         self._remember(worlds, observations, is_first=steps == 0)
         position = steps % self._network.architecture.execute
-        due = np.flatnonzero(position == 0)
+        due = (position == 0).nonzero()[0]
         for first in range(0, len(due), self._block):
             self._predict(worlds, observations, due[first : first + self._block])
         self._steps[worlds] += 1

@@ -61,7 +61,7 @@ def derive_controls(spec: Spec, azimuth: float = 0.0) -> Controls:
     banks = []
     for group in (group for group in groups if not group.opens):
         components = dict(enumerate(names[group.start : group.stop], group.start))
-        heading = azimuth if group.frame == "world" else 0.0
+        heading = {"world": azimuth, "image": 90.0}.get(group.frame or "", 0.0)
         found = _cartesian_banks(group, components, heading) or _joint_banks(group, components)
         gripper = next((other for other in grippers if other.start == group.stop), None)
         banks += [replace(bank, gripper=gripper) for bank in found]
@@ -82,7 +82,7 @@ def _cartesian_banks(group: ActionGroup, components: dict[int, str], azimuth: fl
     cos, sin = math.cos(math.radians(azimuth)), math.sin(math.radians(azimuth))
     directions = [
         ("sideways", "left", "right", {"x": sin, "y": -cos}),
-        ("depth", "nearer", "away", {"x": cos, "y": sin}),
+        ("depth", "nearer", "away", {"x": cos, "y": -sin if group.frame == "image" else sin}),
         ("height", "down", "up", {"z": 1.0}),
         ("tilt", "tilt nearer", "tilt away", {"rx": -sin, "ry": cos}),
         ("roll", "↶ roll", "↷ roll", {"rx": cos, "ry": sin}),

@@ -12,6 +12,7 @@ from imitate.core.errors import InputError
 from imitate.core.spec import ActionGroup, Feature, Spec
 from imitate.envs.catalogue import find_task
 from imitate.envs.gym_spaces import describe
+from imitate.envs.tasks import pusht
 from imitate.web.controls import SLOTS, derive_controls
 from imitate.web.live_view import large_picture
 from imitate.web.steering import Steering
@@ -143,3 +144,8 @@ def test_discrete_action_offers_its_values_unless_they_are_too_many():
     assert derive_controls(spec_of(spaces.Discrete(3, start=-1))).choices == (-1, 0, 1)
     with pytest.raises(InputError, match="at most 100"):
         derive_controls(spec_of(spaces.Discrete(10**9)))
+
+
+def test_in_a_picture_right_is_along_its_rows_and_away_is_up():
+    (bank,) = derive_controls(pusht.SPEC).banks
+    assert [{i: w for i, w in axis.weights.items() if w} for axis in bank.axes] == [{0: 1}, {1: -1}]
