@@ -13,9 +13,9 @@ from imitate.core.errors import InputError
 from imitate.core.process import cores
 from imitate.core.progress import log
 from imitate.core.spec import Array, Arrays, Spec
-from imitate.envs.states import restore
 from imitate.envs.cameras import FRONT, Size
 from imitate.envs.rendering import VIDEO_SIZE, Renderer, View
+from imitate.envs.states import restore
 
 PHYSICS_FIELDS = (
     "time",
