@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from imitate.commands.export import export as export
     from imitate.commands.load_policy import load_policy as load_policy
     from imitate.commands.multiply import multiply as multiply
+    from imitate.commands.one_shot import one_shot as one_shot
     from imitate.commands.quickstart import quickstart as quickstart
     from imitate.commands.record import record as record
     from imitate.commands.tasks import tasks as tasks
@@ -40,6 +41,7 @@ _HOMES = {
     "export": "commands.export",
     "load_policy": "commands.load_policy",
     "multiply": "commands.multiply",
+    "one_shot": "commands.one_shot",
     "open_dataset": "data.opening",
     "quickstart": "commands.quickstart",
     "record": "commands.record",

@@ -10,7 +10,14 @@ from collections.abc import Sequence
 
 from cyclopts import CycloptsError
 
-from imitate.cli import data_reports, export_report, multiplying_reports, reports, viewing_reports  # noqa: F401 (they register)
+from imitate.cli import (  # noqa: F401 (they register)
+    data_reports,
+    export_report,
+    multiplying_reports,
+    one_shot_report,
+    reports,
+    viewing_reports,
+)
 from imitate.cli.layout import report
 from imitate.cli.parser import parse
 from imitate.core.errors import InputError

@@ -44,6 +44,7 @@ def parse(arguments: Sequence[str]) -> Request | None:
     app.command(_command(imitate.train, TrainSettings), sort_key=4)
     app.command(_command(imitate.evaluate, Reading), name="eval", sort_key=5)
     app.command(_command(imitate.dagger), sort_key=6)
+    app.command(_command(imitate.one_shot), sort_key=7)
     app.command(_command(imitate.multiply), sort_key=8)
     app.command(_command(imitate.export), sort_key=20)
     return app(list(arguments))

@@ -11,7 +11,11 @@ from imitate.policy.file import Header, read_policy
 from imitate.policy.policy import ActorMaker, Policy
 
 KINDS: Plugins[Callable[[Header, Arrays], ActorMaker]] = Plugins(
-    "policy_kind", {"network": "imitate.policy.stored:restore"}
+    "policy_kind",
+    {
+        "network": "imitate.policy.stored:restore",
+        "coarse-to-fine": "imitate.coarse_to_fine.stored:restore",
+    },
 )
 
 

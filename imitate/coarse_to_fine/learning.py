@@ -1,0 +1,98 @@
+"""From a demonstration and gathered views to a Routine. No arm moves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from imitate.coarse_to_fine.acting import Routine
+from imitate.coarse_to_fine.arm import CAMERA, Arm, Path
+from imitate.coarse_to_fine.belief import Belief, Fusion
+from imitate.coarse_to_fine.gathering import FILMING, LADEN, NONE
+from imitate.coarse_to_fine.poses import length, planar
+from imitate.coarse_to_fine.replay import brisk
+from imitate.coarse_to_fine.skill import Skill, View
+from imitate.coarse_to_fine.stages import Stage, split
+from imitate.coarse_to_fine.survey import Survey, survey, table_colour, with_visibility
+from imitate.coarse_to_fine.training import train
+from imitate.core.episode import Episode
+from imitate.core.errors import InputError
+from imitate.core.progress import log
+from imitate.core.spec import Array
+
+DISPLACED = 0.002, np.radians(2)
+"""Smaller differences between two placements of an object are the estimates' own."""
+MOST_COMPARED = 40
+
+
+@dataclass(frozen=True)
+class Material:
+    """All that a policy is learned from."""
+
+    arm: Arm
+    demonstration: Episode
+    gathered: Episode
+
+    def stages(self) -> list[Stage]:
+        entries = set(self.gathered.extras[FILMING].astype(int).tolist()) - {int(NONE)}
+        return split(self.arm.path(self.demonstration), sorted(entries))
+
+    def steps(self, note: str, stage: Stage) -> Array:
+        return np.flatnonzero(self.gathered.extras[note] == stage.entry)
+
+    def poses(self, stage: Stage) -> Array:
+        """Of the hand, for each of a stage's views."""
+        return self.arm.path(self.gathered).poses[self.steps(FILMING, stage)]
+
+
+def learn(material: Material, updates: int, seed: int, symmetries: Sequence[int] = ()) -> Routine:
+    """`symmetries`, one for each stage, are found from the views unless given."""
+    shown, stages = material.arm.path(material.demonstration), material.stages()
+    images, skills = material.gathered.observations[CAMERA], []
+    for index, stage in enumerate(stages):
+        try:
+            found = survey(
+                images[material.steps(FILMING, stage)],
+                material.poses(stage),
+                images[material.steps(LADEN, stage)],
+                shown.poses[stage.contact],
+                symmetries[index] if symmetries else None,
+            )
+            eyes = train(found, updates, seed)
+        except InputError as error:
+            raise InputError(f"stage {index + 1}: {error}") from None
+        skill = Skill(found.sight, found.visible, eyes, brisk(stage.replayed(shown)))
+        approach = np.arange(stages[index - 1].end if index else 0, stage.entry + 1)
+        placement = _as_demonstrated(skill, found, material.demonstration, shown, approach)
+        skills.append(replace(skill, path=skill.path.carried(np.linalg.inv(planar(placement)))))
+    lookout = np.ptp(material.poses(stages[0])[:, 2, 3])
+    return Routine(material.arm, skills, float(lookout))
+
+
+def _as_demonstrated(
+    skill: Skill, found: Survey, demonstration: Episode, shown: Path, approach: Array
+) -> Array:
+    """Where the object stood in the demonstration. A person never puts it back exactly."""
+    poses, bottleneck = shown.poses[approach], skill.path.poses[0]
+    # The camera is calibrated only for the tilt that the hand has at the bottleneck.
+    level = length(poses[:, 2, :3] - bottleneck[2, :3]) < 0.01
+    steps = approach[level & (poses[:, 2, 3] >= bottleneck[2, 3])]
+    if not len(steps):
+        return found.placement
+    steps = np.unique(steps[np.linspace(0, len(steps) - 1, MOST_COMPARED).astype(int)])
+    images = with_visibility(demonstration.observations[CAMERA][steps], skill.visible)
+    eyes = skill.sight.camera.poses(shown.poses[steps], shown.poses[np.maximum(steps - 1, 0)])
+    belief, table = Belief(skill, Fusion.LAST_INCH, 0), table_colour(images[0])
+    for image, eye in zip(images, eyes, strict=True):
+        belief.update(View(image, eye, table))
+    if belief.placement is None or belief.doubt():
+        log.info("the demonstration shows the object too little to check that it was put back")
+        return found.placement
+    distance, turn = length((belief.placement - found.placement)[:2]), abs(belief.placement[2])
+    if distance < DISPLACED[0] and turn < DISPLACED[1]:
+        return found.placement
+    log.info(
+        f"the object stood {1000 * distance:.0f} mm and {np.degrees(turn):.0f}° from where it did "
+        "in the demonstration; the policy allows for that"
+    )
+    return belief.placement

@@ -1,0 +1,72 @@
+"""Routines in policy files: the kind "coarse-to-fine"."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path as FilePath
+
+import numpy as np
+import torch
+
+from imitate.coarse_to_fine.acting import Routine
+from imitate.coarse_to_fine.arm import CAMERA, Arm, Path, require_camera
+from imitate.coarse_to_fine.networks import Eyes
+from imitate.coarse_to_fine.sight import Sight
+from imitate.coarse_to_fine.skill import Skill
+from imitate.core import schema
+from imitate.core.errors import InputError
+from imitate.core.spec import Arrays, Spec
+from imitate.policy.file import Header, Origin, write_policy
+from imitate.policy.policy import ActorMaker
+
+KIND = "coarse-to-fine"
+
+
+@dataclass(frozen=True)
+class Settings:
+    lag: tuple[float, float]
+    lookout: float
+    sights: list[Sight]
+    """One for each stage. Its tensors' names begin with its index."""
+
+
+def save(path: FilePath, routine: Routine, origin: Origin) -> None:
+    tensors = {}
+    for index, skill in enumerate(routine.skills):
+        weights = {name: tensor.numpy() for name, tensor in skill.eyes.state_dict().items()}
+        own = {"visible": skill.visible, **vars(skill.path), **weights}
+        tensors |= {f"{index}.{name}": np.ascontiguousarray(array) for name, array in own.items()}
+    settings = Settings(routine.arm.lag, routine.lookout, [skill.sight for skill in routine.skills])
+    write_policy(path, Header(KIND, routine.arm.spec, schema.plain(settings), origin), tensors)
+
+
+def restore(header: Header, tensors: Arrays) -> ActorMaker:
+    routine = restore_routine(header, tensors)
+    return lambda size, *, sample, batched: routine.actor()
+
+
+def restore_routine(header: Header, tensors: Arrays) -> Routine:
+    settings = schema.parse(Settings, header.settings, "its settings")
+    require_camera(header.spec)
+    arm = Arm(header.spec, settings.lag)
+    try:
+        skills = [_skill(arm.spec, tensors, *each) for each in enumerate(settings.sights)]
+    except (RuntimeError, LookupError, ValueError, TypeError):
+        skills = []
+    if not skills:
+        raise InputError("its weights and settings disagree. Copy it again, or run one-shot anew.")
+    return Routine(arm, skills, settings.lookout)
+
+
+def _skill(spec: Spec, tensors: Arrays, index: int, sight: Sight) -> Skill:
+    path = Path(*(tensors[f"{index}.{field.name}"] for field in fields(Path)))
+    visible, steps = tensors[f"{index}.visible"].astype(bool), max(len(path), 1)
+    shapes = [visible.shape, *(column.shape for column in vars(path).values())]
+    image, grips = spec.observations[CAMERA].shape[:2], spec.action.size - 6
+    if shapes != [image, (steps, 4, 4), (steps, grips), (steps,), (steps,)]:
+        raise ValueError(shapes)
+    # Building a network draws random weights, which must not disturb the caller's stream.
+    with torch.random.fork_rng(devices=[]):
+        eyes = Eyes()
+    eyes.load_state_dict(
+        {key: torch.tensor(tensors[f"{index}.{key}"]) for key in eyes.state_dict()}
+    )
+    return Skill(sight, visible, eyes.eval(), path)

@@ -1,0 +1,154 @@
+"""`imitate one-shot`"""
+
+import re
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from imitate.core import seeds
+from imitate.core.errors import InputError, require_between
+from imitate.core.files import require_writable
+
+
+@dataclass(frozen=True)
+class LearnedStage:
+    step: int
+    """Where the replay joins the demonstration, as --bottlenecks takes it."""
+    bottleneck: list[float]
+    """Its x, y and z in the demonstration."""
+    symmetry: int
+    views: int
+    replay_steps: int
+
+
+@dataclass(frozen=True)
+class OneShot:
+    policy: str
+    views: str
+    """The dataset from which training can be repeated."""
+    stages: list[LearnedStage]
+    arm_seconds: float | None
+    """How long the gathering takes a real arm. None if the rate is unknown."""
+    seconds: float
+    """Until the policy was saved."""
+    picture: str | None = None
+    trials: int = 0
+    successes: int | None = None
+    refusals: dict[str, int] | None = None
+    """How often the policy gave each reason to stop in the trials."""
+
+
+def one_shot(
+    dataset: str | Path,
+    /,
+    *,
+    out: str | Path,
+    task: str | None = None,
+    episode: str | None = None,
+    bottlenecks: str | None = None,
+    symmetry: str | None = None,
+    views: str | Path | None = None,
+    images: int = 1000,
+    height: float = 0.3,
+    width: float = 0.4,
+    clearance: float = 0.01,
+    updates: int = 1500,
+    picture: str | Path | None = None,
+    trials: int = 100,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> OneShot:
+    """Learn a task from one demonstration, wherever its objects may stand.
+
+    The arm films each object from above, learns to find it, and replays the demonstration there.
+
+    Args:
+        dataset: The demonstration. Or the views that an earlier run saved, to train again without
+            moving the arm.
+        out: The policy file to write.
+        task: Where to gather. By default, the task that the dataset names.
+        episode: Which of several to use: its id, or its position from 0.
+        bottlenecks: The step at which each stage's replay begins, with commas between them. By
+            default, just before the hand comes down on each object.
+        symmetry: How often each stage's object looks the same in a full turn, with commas between
+            them: 1 for none, 4 for a cube, 0 if it is round. By default, as the views show.
+        views: The folder to save the gathered views in, by default NAME-views beside the policy.
+        images: About how many to gather for each stage.
+        height: The top of the volume that the arm gathers in, in metres above the bottleneck.
+        width: The side of the volume's square top, in metres. It narrows to 5 cm at its floor.
+        clearance: The volume's floor, in metres above the bottleneck. Raise it for a wide tool.
+        updates: For each of a stage's two networks.
+        picture: Try the policy in simulation, and explain the run in this .png file.
+        trials: How many episodes the picture shows.
+        seed: Decides the gathering, the training and the trials.
+        overwrite: Replace the policy, the views and the picture if they exist.
+    """
+    began = time.perf_counter()
+    require_between("images", images, 200, 20_000)
+    require_between("updates", updates, 1, 1_000_000)
+    require_between("trials", trials, 1, 10_000)
+    require_between("seed", seed, 0, seeds.LARGEST)
+    entries, symmetries = _numbers("bottlenecks", bottlenecks), _numbers("symmetry", symmetry)
+
+    from imitate.coarse_to_fine import stored
+    from imitate.coarse_to_fine.gathering import Volume
+    from imitate.coarse_to_fine.learning import learn
+    from imitate.commands import one_shot_material as sources
+    from imitate.commands.figures import require_png
+    from imitate.commands.one_shot_picture import explain
+    from imitate.commands.recorded_task import recorded_task
+    from imitate.data.opening import open_dataset
+    from imitate.policy.file import Origin
+
+    out, opened, volume = Path(out), open_dataset(dataset), Volume(height, width, clearance)
+    is_gathered = sources.holds_views(opened)
+    if is_gathered and (episode or bottlenecks or views):
+        raise InputError(
+            f"{dataset} holds views that were gathered already, so --episode, --bottlenecks and "
+            "--views do not apply. Leave them out, or give the demonstration."
+        )
+    require_writable(out, overwrite=overwrite)
+    if picture:
+        require_png(Path(picture), overwrite=overwrite)
+    needs_task = task or picture or not is_gathered
+    found = recorded_task(opened.path, opened.task, task) if needs_task else None
+    folder = opened.path if is_gathered else Path(views or out.with_name(f"{out.stem}-views"))
+    if found and not is_gathered:
+        plan = sources.plan(opened, episode, entries, images)
+        sources.require_symmetries(symmetries, len(plan.stages))
+        material = sources.gather_views(plan, found, volume, folder, seed, overwrite=overwrite)
+    else:
+        material = sources.read_views(opened)
+        sources.require_symmetries(symmetries, len(material.stages()))
+
+    routine = learn(material, updates, seed, symmetries)
+    name, source = found.name if found else opened.task, sources.describe(material, folder)
+    stored.save(out, routine, Origin(name, seed, (source,), {"updates": updates}, updates))
+
+    shown, rate = material.arm.path(material.demonstration), material.arm.spec.rate
+    stages = [
+        LearnedStage(
+            stage.entry,
+            stage.bottleneck(shown)[:3, 3].round(4).tolist(),
+            skill.sight.symmetry,
+            len(material.poses(stage)),
+            len(skill.path),
+        )
+        for stage, skill in zip(material.stages(), routine.skills, strict=True)
+    ]
+    arm_seconds = len(material.gathered) / rate if rate else None
+    result = OneShot(str(out), str(folder), stages, arm_seconds, time.perf_counter() - began)
+    if found and picture:
+        successes, refusals = explain(Path(picture), found, material, routine, trials, seed)
+        return replace(
+            result, picture=str(picture), trials=trials, successes=successes, refusals=refusals
+        )
+    return result
+
+
+def _numbers(option: str, text: str | None) -> list[int]:
+    if text is None:
+        return []
+    if not re.fullmatch(r"\d{1,9}(, ?\d{1,9})*", str(text)):
+        raise InputError(f"--{option} is '{text}'. Give a whole number for each stage, as in 4,12.")
+    return [int(number) for number in str(text).split(",")]
