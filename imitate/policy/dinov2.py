@@ -41,7 +41,7 @@ class Block(nn.Module):
 
     def _attend(self, tokens: Tensor) -> Tensor:
         query, key, value = (
-            part(tokens).unflatten(2, (HEADS, -1)).transpose(1, 2)
+            part(tokens).view(-1, tokens.shape[1], HEADS, WIDTH // HEADS).transpose(1, 2)
             for part in (self.query, self.key, self.value)
         )
         heads = functional.scaled_dot_product_attention(query, key, value)
@@ -106,4 +106,5 @@ def _tokens(maps: Tensor) -> Tensor:
 
 
 def _map(tokens: Tensor, sides: tuple[int, int]) -> Tensor:
-    return tokens.transpose(1, 2).unflatten(2, sides)
+    # With `unflatten`, an ONNX model would claim the batch size that it was traced with.
+    return tokens.transpose(1, 2).reshape(-1, WIDTH, *sides)

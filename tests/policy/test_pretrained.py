@@ -5,15 +5,18 @@ import json
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
+import imitate
 from imitate.core.errors import InputError, UnavailableError
 from imitate.policy import dinov2, resnet
 from imitate.policy.backbone import Grid
 from imitate.policy.encoder import ENCODERS, Pretrained
 from imitate.policy.published_weights import FILE, PublishedWeights
+from tests.demos import write_demos
 from tools.benchmarks.harness import PEER_PYTHON, run_peer
 
 USUAL = {"resnet18": resnet.USUAL, "dinov2": dinov2.USUAL}
@@ -145,3 +148,53 @@ def test_a_deeper_resnet_is_refused_and_not_cut_short(tmp_path):
     save_file(tensors, tmp_path / FILE)
     with pytest.raises(InputError, match="also has 'layer1.2.conv1.weight'"):
         resnet.ResNet18((32, 32, 3)).load_pretrained(str(tmp_path))
+
+
+def spots(count, seed):
+    """Pictures of a red square, and where it is, between −1 and 1."""
+    corners = np.random.default_rng(seed).integers(0, 25, (count, 2))
+    frames = np.full((count, 32, 32, 3), 128, np.uint8)
+    for frame, (row, column) in zip(frames, corners, strict=True):
+        frame[row : row + 8, column : column + 8] = 255, 0, 0
+    return frames, corners / 12 - 1
+
+
+def train_on_spots(folder, name, steps, **settings):
+    """The policy file, and how far each tensor of its encoder is from the published one."""
+    published = pretrained(name, (32, 32, 3)).state_dict()
+    frames, places = spots(steps, seed=0)
+    demos = write_demos(folder / "spots.hdf5", [({"front": frames}, places)])
+    policy = folder / "policy.safetensors"
+    imitate.train(demos, out=policy, encoder=name, chunk=1, **settings)
+    stored = load_file(policy)
+    moves = [(stored[f"cameras.encoders.0.{k}"] - v).abs().max() for k, v in published.items()]
+    return policy, torch.stack(moves)
+
+
+@each_encoder
+def test_a_frozen_encoder_stays_as_published_and_shows_where_things_are(tmp_path, name):
+    path, moves = train_on_spots(tmp_path, name, 96, frozen=True, updates=150, batch_size=32)
+    assert not moves.any()
+    policy = imitate.load_policy(path)
+    frames, places = spots(16, seed=1)
+    errors = np.array([policy.act({"front": frame}) for frame in frames]) - places
+    assert np.abs(errors).mean() < 0.5 * np.abs(places).mean()
+
+
+@each_encoder
+def test_a_fine_tuned_policy_moves_gently_then_runs_offline_and_exports(tmp_path, python, name):
+    folder, rate, updates = str(Path(downloaded(name)).parent), 0.003, 3
+    settings = {"weights": folder, "learning_rate": rate, "updates": updates, "batch_size": 4}
+    path, moves = train_on_spots(tmp_path, name, 8, **settings)
+    # An update of Adam moves a weight by about its rate at most.
+    assert moves.all()
+    assert moves.max() < updates * rate / 10
+
+    script = f"""
+import sys, numpy, imitate
+sys.modules.update(dict.fromkeys(["huggingface_hub", "timm", "transformers"]))
+imitate.load_policy({path.name!r}).act({{"front": numpy.zeros((32, 32, 3), "uint8")}})
+"""
+    done = python("-c", script, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "empty"))
+    assert done.returncode == 0, done.stderr
+    assert imitate.export(path, tmp_path / "policy.onnx").max_error < 1e-3
