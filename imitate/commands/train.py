@@ -74,11 +74,10 @@ def _train(
 ) -> Training:
     began = time.perf_counter()
     from imitate.commands import train_config as configs
-    from imitate.commands.recorded_task import recorded_task, shared_task
+    from imitate.commands.course import Panel, find_parent, gather_course, simulated_tasks
     from imitate.commands.train_output import Output
     from imitate.data.opening import open_dataset
     from imitate.envs.catalogue import find_task
-    from imitate.learn.gathering import gather, select
 
     given = configs.read_config(Path(config)) if config else configs.TrainConfig()
     given = configs.with_changes(given, settings)
@@ -86,12 +85,12 @@ def _train(
     if not paths:
         raise InputError("there is nothing to train on. Give a dataset: imitate train DATASET …")
     opened = [open_dataset(path, **given.reading) for path in paths]
+    parent = find_parent(given, out)
     output = None if place().rank else Output(out, paths, overwrite=overwrite)
     if given.task:
         given = replace(given, task=find_task(given.task).name)
-    named = given.task or shared_task(opened)
-    task = recorded_task(Path(paths[0]), named, given.task) if given.rollouts else None
-    data = replace(gather(select(opened, given.mask), given), task=named)
+    tasks = simulated_tasks(opened, given.task) if given.rollouts else []
+    data = gather_course(opened, given, parent)
 
     # All that could be refused without torch has been, since it takes seconds to import.
     from imitate.commands.trials import Trials
@@ -101,9 +100,11 @@ def _train(
     from imitate.learn.team import joined
 
     with joined(choose_device(given.device)) as team, stop_requests() as stop:
-        judge = Trials(task, given.rollouts or 0, given.seed or 0, stop) if task else None
-        upkeep = output and Upkeep(output.checkpoint, judge, Path(curves) if curves else None)
-        fitted = fit(data, given, stop, upkeep=upkeep, team=team)
+        trials = [Trials(task, given.rollouts or 0, given.seed or 0, stop) for task in tasks]
+        judge = Panel(trials) if trials else None
+        folder = Path(curves) if curves else None
+        upkeep = Upkeep(output.checkpoint, judge, folder) if output else None
+        fitted = fit(data, given, stop, upkeep=upkeep, team=team, parent=parent)
         if output:
             out = output.save(fitted, stopped=stop.is_set())
     samples = fitted.updates * fitted.origin.training["batch_size"] * team.size
