@@ -5,11 +5,14 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from imitate.core.actor import Decision
 from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
+from imitate.policy.head import HEADS
 from imitate.policy.network import Network
+from imitate.policy.tape import Tape
 
 BLOCK = 64
 """torch's last bits vary with the size of a batch, so batches are padded to this one size."""
@@ -39,6 +42,9 @@ class ChunkActor:
         self._chunks = np.zeros((size, shape.chunk, spec.action.size), np.float32)
         self._steps = np.zeros(size, np.int64)
         self._random: dict[int, np.random.Generator] = {}
+        # Another package's head may choose its calls by what it sees, which a tape would miss.
+        is_simple = shape.head in HEADS.built_in and not (shape.cameras or sample)
+        self._tape = self._taped() if size == 1 and is_simple and not batched else None
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
         self._steps[worlds] = 0
@@ -56,12 +62,12 @@ class ChunkActor:
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         steps = self._steps[worlds]
         self._require_finite(observations)
-        self._remember(worlds, observations, is_first=steps == 0)
+        self._remember(worlds, observations, steps)
         position = steps % self._network.architecture.execute
         due = (position == 0).nonzero()[0]
         for first in range(0, len(due), self._block):
             self._predict(worlds, observations, due[first : first + self._block])
-        self._steps[worlds] += 1
+        self._steps[worlds] = steps + 1
         action = self._network.spec.action
         actions = self._chunks[worlds, position].reshape(-1, *action.shape)
         if np.dtype(action.dtype).kind != "f":
@@ -78,17 +84,20 @@ class ChunkActor:
                     "act. Check the sensor or environment that it comes from."
                 )
 
-    def _remember(self, worlds: Array, observations: Arrays, is_first: Array) -> None:
+    def _remember(self, worlds: Array, observations: Arrays, steps: Array) -> None:
         """An episode's first observation stands in for those before it, as in training."""
         for name, history in self._history.items():
             latest = observations[name].reshape(len(worlds), 1, -1)
             if history.shape[1] > 1:
-                earlier = np.where(is_first[:, None, None], latest, history[worlds, 1:])
+                earlier = np.where(steps[:, None, None], history.take(worlds, 0)[:, 1:], latest)
                 latest = np.concatenate([earlier, latest], axis=1)
             history[worlds] = latest
 
     def _predict(self, worlds: Array, observations: Arrays, rows: Array) -> None:
         """New chunks for these `rows` of `worlds`."""
+        if self._tape:
+            with torch.inference_mode():
+                return self._tape.play()
         network, due = self._network, worlds[rows]
         padding = np.minimum(np.arange(self._block), len(rows) - 1)
         seen = {name: past[due[padding]] for name, past in self._history.items()}
@@ -101,12 +110,25 @@ class ChunkActor:
             noise = torch.from_numpy(drawn[padding])
         # More threads gain nothing here, and spin on cores that the simulator needs.
         with torch.inference_mode(), torch_threads(1):
-            tensors = {name: torch.from_numpy(values) for name, values in seen.items()}
-            chunks = network(tensors, noise)[: len(due)]
-            if network.architecture.blend:
-                joined = network.joined(torch.from_numpy(self._chunks[due]), chunks)
-                chunks = joined.where(torch.from_numpy(self._steps[due, None, None] > 0), chunks)
+            chunks = self._next_chunks(seen, noise, self._chunks[due], self._steps[due])
         self._chunks[due] = chunks.numpy()
+
+    def _taped(self) -> Tape:
+        """`_predict` for the only world, straight from its history into its chunk."""
+        with torch.inference_mode(), Tape() as tape:
+            chunks = self._next_chunks(self._history, None, self._chunks, self._steps)
+            torch.from_numpy(self._chunks).copy_(chunks)
+        return tape
+
+    def _next_chunks(
+        self, seen: Arrays, noise: Tensor | None, before: Array, steps: Array
+    ) -> Tensor:
+        tensors = {name: torch.from_numpy(values) for name, values in seen.items()}
+        chunks = self._network(tensors, noise)[: len(steps)]
+        if not self._network.architecture.blend:
+            return chunks
+        joined = self._network.joined(torch.from_numpy(before), chunks)
+        return joined.where(torch.from_numpy(steps)[:, None, None] > 0, chunks)
 
 
 def _as_trained(name: str, pictures: Array, network: Network) -> Array:
