@@ -1,7 +1,11 @@
 """A network as an ONNX model that acts one step at a time. See docs/exporting.md."""
 
 import io
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -46,9 +50,10 @@ def _trace(step: Step) -> onnx.ModelProto:
     inputs = [*features, unused("memory")]
     outputs = [unused(name) for name in ("action", "next_memory", "valid")]
     file = io.BytesIO()
+    # ONNX has this operator, which the bins head needs, but torch does not know that it has.
+    torch.onnx.register_custom_op_symbolic("aten::sinh", lambda g, x: g.op("Sinh", x), OPSET)
     try:
-        # Tracing warns of whatever it might get wrong; export_check finds out whether it did.
-        with warnings.catch_warnings(action="ignore"):
+        with _quiet():
             torch.onnx.export(
                 step,
                 (observations, torch.zeros(2, step.memory_size)),
@@ -63,3 +68,19 @@ def _trace(step: Step) -> onnx.ModelProto:
         cause = str(error).strip().splitlines()[0].rstrip(".")
         raise InputError(f"torch cannot write this network as ONNX: {cause}. {CURE}") from error
     return onnx.load_from_string(file.getvalue())
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Tracing warns of all that it might get wrong, whereas `check` finds out whether it did.
+
+    When it fails, its C++ prints the whole graph, past `sys.stdout`.
+    """
+    output = os.dup(1)
+    with Path(os.devnull).open("w") as nowhere, warnings.catch_warnings(action="ignore"):
+        try:
+            os.dup2(nowhere.fileno(), 1)
+            yield
+        finally:
+            os.dup2(output, 1)
+            os.close(output)

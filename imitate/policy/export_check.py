@@ -1,7 +1,6 @@
 """Plays the same episodes with a network and with its ONNX model, and compares their actions."""
 
 import copy
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +8,13 @@ import onnxruntime
 import torch
 
 from imitate.core.errors import InputError
-from imitate.core.spec import Array, Arrays, Feature
+from imitate.core.spec import Array, Arrays
 from imitate.policy.chunk_actor import ChunkActor
 from imitate.policy.export import CURE
+from imitate.policy.export_trials import draw_episodes
 from imitate.policy.network import Network
 
-BATCH_SIZES = (1, 3, 16)
+BATCH_SIZES, CAMERA_BATCH_SIZES = (1, 3, 64), (1, 4)
 TOLERANCE = 1e-4
 """Of the demonstrated range of each action component."""
 JITTER = 1e-5
@@ -34,7 +34,8 @@ class Agreement:
 def check(network: Network, model: bytes) -> Agreement:
     """Refuse a model that does not act as `network` does."""
     random = np.random.default_rng(0)
-    episodes = [_draw_episodes(network, size, random) for size in BATCH_SIZES]
+    sizes = CAMERA_BATCH_SIZES if network.cameras else BATCH_SIZES
+    episodes = [draw_episodes(network, size, random) for size in sizes]
     try:
         session = _session(model)
         theirs = np.concatenate([_play_model(session, steps) for steps in episodes])
@@ -43,40 +44,14 @@ def check(network: Network, model: bytes) -> Agreement:
             f"onnxruntime cannot run the model, so it was not saved: {error}\n{CURE}"
         ) from error
     ours = np.concatenate([_play(network, steps) for steps in episodes])
-    errors, allowed = np.abs(theirs - ours), _allowed(network)
-    differs = ~(errors <= allowed).all(axis=1)
-    if differs.any():
-        low, high = _reach_of_rounding(network, episodes)
-        if not ((low - allowed <= theirs) & (theirs <= high + allowed)).all() or differs.all():
-            raise InputError(
-                f"the ONNX model acts differently in {differs.sum():,} of {len(ours):,} trials, by "
-                f"up to {errors.max():.2g}, so it was not saved. {CURE}"
-            )
+    errors = np.abs(theirs - ours)
+    differs = ~(errors <= _allowed(network)).all(axis=1)
+    if differs.all() or (differs.any() and not _are_ties(network, episodes, ours, theirs)):
+        raise InputError(
+            f"the ONNX model acts differently in {differs.sum():,} of {len(ours):,} trials, by "
+            f"up to {errors.max():.2g}, so it was not saved. {CURE}"
+        )
     return Agreement(len(ours), int(differs.sum()), float(errors[~differs].max()))
-
-
-def _draw_episodes(network: Network, size: int, random: np.random.Generator) -> list[Arrays]:
-    """Each step's observations in `size` worlds: enough to fill the history and join two chunks."""
-    normaliser, shape = network.normaliser, network.architecture
-    moments = zip(normaliser.mean.tolist(), normaliser.gain.tolist(), strict=True)
-    known = dict(zip(normaliser.names, moments, strict=False))
-
-    def draw(name: str, feature: Feature) -> Array:
-        if feature.kind == "image":
-            brightness = random.uniform(0.2, 1, (size, 1, 1, feature.shape[-1]))
-            return brightness * random.integers(256, size=(size, *feature.shape))
-        if feature.kind == "discrete":
-            low, high = (bound.astype(int) for bound in feature.bounds())
-            return random.integers(low, high, (size, *feature.shape), endpoint=True)
-        # Those with no statistics are angles, or are not read.
-        columns = (known.get(f"{name}[{i}]", (0, 1 / math.pi)) for i in range(feature.size))
-        means, deviations = np.transpose([(mean, gain and 1 / gain) for mean, gain in columns])
-        return random.normal(means, deviations, (size, feature.size)).reshape(size, *feature.shape)
-
-    return [
-        {name: draw(name, f).astype(f.dtype) for name, f in network.spec.observations.items()}
-        for _ in range(shape.history + 3 * shape.execute)
-    ]
 
 
 def _session(model: bytes) -> onnxruntime.InferenceSession:
@@ -98,7 +73,7 @@ def _play_model(session: onnxruntime.InferenceSession, steps: list[Arrays]) -> A
 
 def _play(network: Network, steps: list[Arrays]) -> Array:
     worlds = _worlds(steps)
-    actor = ChunkActor(network, len(worlds), sample=False, batched=False)
+    actor = ChunkActor(network, len(worlds), sample=False, batched=len(worlds) > 1)
     actor.reset(worlds, worlds.tolist())
     actions = [actor.decide(worlds, observations).actions for observations in steps]
     return np.reshape(actions, (-1, network.spec.action.size)).astype(float)
@@ -117,15 +92,18 @@ def _allowed(network: Network) -> Array:
     return allowed
 
 
-def _reach_of_rounding(network: Network, episodes: list[list[Arrays]]) -> tuple[Array, Array]:
-    """The least and greatest of each action, as the last digits of the weights are varied.
+def _are_ties(network: Network, episodes: list[list[Arrays]], ours: Array, theirs: Array) -> bool:
+    """Whether varying the last digits of its weights moves the network's own actions as far.
 
-    They lie far apart only where the network all but ties between two classes or components.
+    That happens only where it all but ties between two classes, bins or components.
     """
     generator, jittered = torch.Generator().manual_seed(0), copy.deepcopy(network)
-    outcomes = []
+    low, high, allowed = ours, ours, _allowed(network)
     for _ in range(JITTERED_COPIES):
         for varied, exact in zip(jittered.parameters(), network.parameters(), strict=True):
             varied.data = exact.data * (1 + JITTER * torch.randn(exact.shape, generator=generator))
-        outcomes.append(np.concatenate([_play(jittered, steps) for steps in episodes]))
-    return np.min(outcomes, axis=0), np.max(outcomes, axis=0)
+        actions = np.concatenate([_play(jittered, steps) for steps in episodes])
+        low, high = np.minimum(low, actions), np.maximum(high, actions)
+        if ((low - allowed <= theirs) & (theirs <= high + allowed)).all():
+            return True
+    return False

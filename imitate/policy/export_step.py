@@ -20,7 +20,7 @@ class Step(nn.Module):
         super().__init__()
         self.network = network
         spec, shape = network.spec, network.architecture
-        self._vectors = [name for name, f in spec.observations.items() if f.kind != "image"]
+        self._vectors = [name for name in spec.observations if name not in shape.cameras]
         earlier = shape.history - 1
         self._parts = [(1, 1), (shape.chunk, spec.action.size)]
         self._parts += [(earlier, spec.observations[n].size) for n in self._vectors if earlier]
@@ -39,15 +39,18 @@ class Step(nn.Module):
         valid = self._is_finite(seen, memory)
         for name, past in zip(self._vectors, pasts, strict=False):
             seen[name] = torch.cat([torch.where(is_first, seen[name], past), seen[name]], dim=1)
-        chunk = torch.where(position == 0, self.network(seen), chunk)
+        fresh = self.network(seen)
+        if shape.blend:
+            fresh = torch.where(is_first, fresh, self.network.joined(chunk, fresh))
+        chunk = torch.where(position == 0, fresh, chunk)
 
         action = chunk.gather(1, position.long().expand(-1, 1, spec.action.size))[:, 0]
         kept = [position + 1, chunk, *(seen[name][:, 1:] for name in self._vectors if pasts)]
-        return self._typed(action, valid), torch.cat([k.flatten(1) for k in kept], dim=1), valid
+        following = torch.cat([part.flatten(1) for part in kept], dim=1)
+        return self._typed(action, valid), torch.where(valid[:, None], following, memory), valid
 
     def _is_finite(self, seen: dict[str, Tensor], memory: Tensor) -> Tensor:
-        inputs = self.network.architecture.inputs
-        read = [seen[i.name][:, 0, i.columns] for i in inputs if i.name in self._vectors]
+        read = [seen[i.name][:, 0, i.columns] for i in self.network.architecture.inputs]
         return torch.cat([memory, *read], dim=1).isfinite().all(dim=1)
 
     def _typed(self, action: Tensor, valid: Tensor) -> Tensor:

@@ -99,7 +99,9 @@ class LikelihoodHead(nn.Module):
         flat = torch.addmm(self.output.bias[:, None], self.output.weight, features.T)
         batch = features.shape[0]  # len() would fix it in an exported model.
         weights, centres, logits = flat.view(-1, *self._shape, batch).split(self._sizes)
-        logits = logits.view(*self.absent.shape[:2], *self._shape, batch)
+        shape = (*self.absent.shape[:2], *self._shape, batch)
+        # An empty tensor cannot be reshaped in an exported model.
+        logits = logits.view(shape) if self._sizes[-1] else logits[:, None]
         return weights.squeeze(0), centres, logits + self.absent
 
     def _scale(self) -> Tensor:
