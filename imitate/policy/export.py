@@ -29,9 +29,8 @@ def to_onnx(network: Network) -> bytes:
     step, spec, shape = Step(network).eval(), network.spec, network.architecture
     model = _trace(step)
     # Tracing loses track of these lengths, which some runtimes need in order to make buffers.
-    for output, lengths in zip(
-        model.graph.output, [spec.action.shape, [step.memory_size]], strict=False
-    ):
+    action, memory, _ = model.graph.output
+    for output, lengths in (action, spec.action.shape), (memory, (step.memory_size,)):
         for axis, length in zip(output.type.tensor_type.shape.dim[1:], lengths, strict=True):
             axis.dim_value = length
     facts = {"format_version": FORMAT_VERSION, "spec": spec, "rate": spec.rate}
@@ -51,7 +50,9 @@ def _trace(step: Step) -> onnx.ModelProto:
     outputs = [unused(name) for name in ("action", "next_memory", "valid")]
     file = io.BytesIO()
     # ONNX has this operator, which the bins head needs, but torch does not know that it has.
-    torch.onnx.register_custom_op_symbolic("aten::sinh", lambda g, x: g.op("Sinh", x), OPSET)
+    torch.onnx.register_custom_op_symbolic(  # type: ignore[attr-defined]
+        "aten::sinh", lambda graph, x: graph.op("Sinh", x), OPSET
+    )
     try:
         with _quiet():
             torch.onnx.export(
