@@ -69,11 +69,13 @@ def dagger(
 
     Args:
         policy: The policy that drives at first. The new one gets the same kind of network.
+            If it has cameras, a parent or several tasks, each round continues from its weights.
         demos: The dataset that it learned from. Repeat the option for several.
         out: The policy file to write after each round.
         by: expert labels each step, and takes half of them. With teleop, you take over in a
             browser whenever you like.
-        task: By default, the one that the policy's dataset named.
+        task: By default, the one that the policy's dataset named. A policy of several tasks
+            is corrected in this one.
         mask: Use only the demonstrations in this mask. By default, the one the policy used.
         active: Ask for help only where the policy is unsure.
         rounds: Times to gather corrections and train again. By default 4, or 1 with teleop.
@@ -113,6 +115,7 @@ def dagger(
     with stop_requests() as stop:
         lessons = Lessons(
             task=pupil.task,
+            told=pupil.told,
             corrections=folder,
             by_hand=by == "teleop",
             active=active,
@@ -129,7 +132,8 @@ def dagger(
             taught, labels = pupil.syllabus.everything()
             if stop.is_set() or learned.issuperset(taught.fingerprints()):
                 break
-            fitted = fit(replace(taught, task=pupil.task.name), settings, stop, quiet=True)
+            named = replace(taught, task=None if pupil.told else pupil.task.name)
+            fitted = fit(named, settings, stop, quiet=True, parent=pupil.parent)
             if stop.is_set():  # Cut off in mid-training, it is worse than the last one.
                 break
             fitted.save(out)

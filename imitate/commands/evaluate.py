@@ -90,7 +90,7 @@ def evaluate(
     Args:
         policies: Policy files, or expert.
         task: A name from `imitate tasks`, gym:ID, or a task file. By default, the task that the
-            policy's dataset named.
+            policy's dataset named. A policy of several tasks is told this one.
         dataset: Instead of running a task, compare the policies' actions with those recorded here,
             in episodes that none of them learned from.
         plot: With --dataset, draw predicted against recorded actions in this .png file.
@@ -107,10 +107,10 @@ def evaluate(
     require_between("worlds", worlds, 1, 16_384)
     require_between("seed", seed, 0, seeds.LARGEST)
     if dataset:
-        if task or video:
-            raise InputError("--dataset runs no task. Leave out --task and --video, or --dataset.")
+        if video:
+            raise InputError("--dataset runs no task. Leave out --video, or --dataset.")
         names, acting = list(map(str, policies)), {"seed": seed, "sample": sample, "worlds": worlds}
-        return _on_dataset(names, Path(dataset), episodes, plot, overwrite, reading, acting)
+        return _on_dataset(names, Path(dataset), task, episodes, plot, overwrite, reading, acting)
     if unused := [name for name, value in {"plot": plot, **reading}.items() if value]:
         option = unused[0].replace("_", "-")
         raise InputError(f"--{option} is for recorded episodes. Add --dataset, or leave it out.")
@@ -147,6 +147,7 @@ def evaluate(
 def _on_dataset(
     names: list[str],
     path: Path,
+    task: str | None,
     episodes: int,
     plot: str | Path | None,
     overwrite: bool,
@@ -162,7 +163,7 @@ def _on_dataset(
         raise InputError("the expert needs its simulator. Leave it out, or leave out --dataset.")
     if plot:
         require_png(Path(plot), overwrite=overwrite)
-    trial = offline.prepare(names, path, reading)
+    trial = offline.prepare(names, path, reading, task)
     comparisons, seconds = offline.run(trial, spread(trial.ids, episodes), **acting)
     action, steps = trial.dataset.spec.action, sum(len(own.recorded) for own in comparisons)
     *errors, repeating, constant = offline.mean_errors(comparisons, action)

@@ -21,6 +21,7 @@ from imitate.learn.dagger import Corrected, with_takeovers_as_labels
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.doubt import Doubting
 from imitate.policy.chunk_actor import ChunkActor
+from imitate.policy.condition import Told, tasks_of
 from imitate.policy.network import Network
 
 WORLDS = 128
@@ -31,6 +32,8 @@ class Lessons:
     """The fields are as `imitate.dagger` documents them. Each method ends early on `stop`."""
 
     task: Task
+    told: str | None
+    """What a policy of several tasks knows this one as."""
     corrections: Path
     by_hand: bool
     active: bool
@@ -44,7 +47,8 @@ class Lessons:
     def measure(self, network: Network) -> Tally:
         starts = islice(seeds.starts(seeds.Purpose.EVALUATION, self.seed), self.trials)
         with closing(self.task.make(min(self.trials, WORLDS))) as env:
-            steps = until(self.stop, rollout(env, _actor(network, env), starts))
+            actor = self._told(_actor(network, env), network)
+            steps = until(self.stop, rollout(env, actor, starts))
             return tally(episode_progress(steps, "evaluating", self.trials), self.trials)
 
     def correct(self, network: Network, taught: Demonstrations, shown: Container[int]) -> None:
@@ -55,6 +59,7 @@ class Lessons:
             policy = _actor(network, env)
             if self.active:
                 policy = Doubting(policy, network, taught)
+            policy = self._told(policy, network)
             session = held.enter_context(
                 recording_session(
                     self.corrections,
@@ -69,6 +74,9 @@ class Lessons:
             starts = (start for start in session.starts if start.seed not in shown)
             for step in held.enter_context(closing(teach(env, policy, starts))):
                 session.recorder.add(step)
+
+    def _told(self, actor: Actor, network: Network) -> Actor:
+        return Told(actor, self.told, tasks_of(network.spec)) if self.told else actor
 
     def _by_expert(
         self, env: Env, policy: Actor, starts: Iterator[Start]

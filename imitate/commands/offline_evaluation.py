@@ -1,7 +1,7 @@
 """`imitate eval --dataset`: judging policies where there is no simulator to run them in."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from imitate.core.spec import Array, Feature, conflicts
 from imitate.data.checks import require_finite
 from imitate.data.dataset import Dataset
 from imitate.data.opening import open_dataset, require_trainable
+from imitate.learn.task_conditioning import learned_from
 from imitate.policy.policy import Policy
 
 WORLDS_WITH_IMAGES = 8
@@ -28,14 +29,20 @@ class Trial:
     """Policies, and the episodes of a dataset that none of them learned from."""
 
     policies: list[Policy]
+    told: list[str | None]
+    """The task, for each policy that learned several."""
     dataset: Dataset
     ids: list[str]
     is_training_set: bool
 
 
-def prepare(names: list[str], path: Path, reading: dict[str, Any]) -> Trial:
+def prepare(names: list[str], path: Path, reading: dict[str, Any], task: str | None) -> Trial:
     policies = [load_policy(name) for name in names]
+    if task and not any(policy.tasks for policy in policies):
+        raise InputError("--dataset runs no task. Leave out --task, or --dataset.")
     dataset = open_dataset(path, **held_out.common_reading(policies, reading))
+    dataset = replace(dataset, task=task or dataset.task)
+    told = [learned_from(dataset, p.tasks, name) for name, p in zip(names, policies, strict=True)]
     require_trainable(dataset)
     ids, is_training_set = dataset.ids(), False
     for name, policy in zip(names, policies, strict=True):
@@ -59,7 +66,7 @@ def prepare(names: list[str], path: Path, reading: dict[str, Any]) -> Trial:
             f"no episode of {path} was held out from {who}. Train with --held-out 0.1, "
             "and one --seed for all, or give other episodes."
         )
-    return Trial(policies, dataset, ids, is_training_set)
+    return Trial(policies, told, dataset, ids, is_training_set)
 
 
 def run(
@@ -78,7 +85,8 @@ def run(
             group = {name: episode for name, episode in read.items() if len(episode)}
             episodes, own_seeds, predicted = list(group.values()), [seed_of[i] for i in group], []
             for place, policy in enumerate(trial.policies if group else ()):
-                began, actor = time.perf_counter(), policy.actor(len(group), sample=sample)
+                began = time.perf_counter()
+                actor = policy.actor(len(group), sample=sample, task=trial.told[place])
                 predicted.append(
                     predict(actor, list(policy.spec.observations), episodes, own_seeds)
                 )

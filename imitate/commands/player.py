@@ -12,6 +12,7 @@ from imitate.core.spec import conflicts
 from imitate.envs.cameras import rig_for
 from imitate.envs.catalogue import find_named_task, suggestion
 from imitate.envs.task import Task
+from imitate.learn.task_conditioning import learned_as
 from imitate.policy.policy import Policy
 
 EXPERT = "expert"
@@ -33,14 +34,17 @@ class Player:
         """A policy sees through the cameras that it reads, whatever `env` itself observes."""
         if self.policy is None:
             return task.make_expert(env)
+        told = learned_as(task.name, self.policy.tasks, self.name)
         rig = rig_for(env, self.policy.spec)
         if found := conflicts(self.policy.spec, rig.filming().spec):
-            trained_on = self.policy.origin.task or "the task that its demonstrations came from"
+            trained_on = (
+                told or self.policy.origin.task or "the task that its demonstrations came from"
+            )
             raise InputError(
                 f"{self.name} does not fit {task.name}, where {'; '.join(found[:3])}. Run it on "
                 f"{trained_on}, or train a policy on demonstrations of {task.name}."
             )
-        return rig.showing(self.policy.actor(env.size, sample=sample))
+        return rig.showing(self.policy.actor(env.size, sample=sample, task=told))
 
 
 def find_player(name: str | Path) -> Player:
@@ -52,6 +56,12 @@ def find_player(name: str | Path) -> Player:
 
 def common_task(players: list[Player]) -> Task:
     """The one task that the players' datasets named."""
+    for player in players:
+        if player.policy and player.policy.tasks:
+            raise InputError(
+                f"{player.name} learned several tasks. Choose one with --task: "
+                f"{', '.join(player.policy.tasks)}."
+            )
     tasks = [
         find_named_task(player.policy.origin.task, Path(player.name))
         for player in players

@@ -14,9 +14,12 @@ from imitate.data.opening import open_dataset
 from imitate.envs.cameras import rig_for
 from imitate.envs.catalogue import find_task
 from imitate.envs.task import Task
+from imitate.learn.parent import Parent, read_parent
 from imitate.learn.settings import TrainSettings
 from imitate.learn.syllabus import Syllabus
-from imitate.policy.file import read_policy
+from imitate.learn.task_conditioning import learned_as, learned_from
+from imitate.policy.architecture import Architecture
+from imitate.policy.condition import tasks_of
 from imitate.policy.network import Network
 from imitate.policy.stored import restore_network
 
@@ -24,7 +27,11 @@ from imitate.policy.stored import restore_network
 @dataclass(frozen=True)
 class Pupil:
     task: Task
+    told: str | None
+    """What it knows that task as, if it learned several."""
     network: Network
+    parent: Parent | None
+    """Itself, if each round continues from its weights instead of starting afresh."""
     settings: TrainSettings
     syllabus: Syllabus
     learned: frozenset[str]
@@ -45,7 +52,11 @@ def enrol(
         )
     player = find_player(policy)
     plain = find_task(task) if task else common_task([player])
-    header, tensors = read_policy(Path(policy))
+    own = read_parent(policy, "dagger")
+    header, tasks = own.header, tasks_of(own.header.spec)
+    told = learned_as(plain.name, tasks, policy)
+    # These hold more than the demonstrations could teach again in one round.
+    continues = bool(own.architecture.cameras or header.origin.parent or tasks)
     # The corrections are learned from, so they must hold the pictures that the policy reads.
     found = replace(plain, make=lambda size: rig_for(plain.make(size), header.spec).filming())
     trained = schema.parse(TrainSettings, header.origin.training, policy)
@@ -55,25 +66,29 @@ def enrol(
     with closing(found.make(1)) as env:
         player.actor(found, env)  # Refuses a policy that does not fit.
         expert = found.make_expert(env) if by_expert else None
-        syllabus = Syllabus(datasets, mask, trained, corrections)
+        syllabus = Syllabus(datasets, mask, trained, corrections, tasks)
         if forgotten := set(header.origin.learned).difference(
             syllabus.everything()[0].fingerprints()
         ):
             sources = ", ".join(source.name for source in header.origin.datasets)
+            fate = "may forget" if continues else "will not know"
             log.warning(
                 f"{policy} learned from {sources}. {len(forgotten):,} of those episodes are not in "
-                "--demos, and the new policy will not know them."
+                f"--demos, and the new policy {fate} them."
             )
-        if expert and not any(conflicts(env.spec, dataset.spec) for dataset in datasets):
-            syllabus.relabel(expert)
-    network = restore_network(header, tensors)
-    return Pupil(
-        found, network, _for_more_data(trained), syllabus, frozenset(header.origin.learned)
-    )
+        shown = (dataset for dataset in datasets if learned_from(dataset, tasks, policy) == told)
+        if expert and not any(conflicts(env.spec, dataset.spec) for dataset in shown):
+            syllabus.relabel(expert, told)
+    network, parent = restore_network(header, own.tensors), own if continues else None
+    settings = _for_more_data(trained, own.architecture)
+    return Pupil(found, told, network, parent, settings, syllabus, frozenset(header.origin.learned))
 
 
-def _for_more_data(trained: TrainSettings) -> TrainSettings:
+def _for_more_data(trained: TrainSettings, shape: Architecture) -> TrainSettings:
     """The network stays of the same kind, but how to optimise it is chosen afresh."""
     if trained.head == "softmax":  # The teacher's actions may turn out to be continuous.
         trained = replace(trained, head=None)
+    # The settings of a version 1 policy leave these open, and the defaults might choose otherwise.
+    trained = replace(trained, trunk=shape.trunk, blend=shape.blend)
+    trained = replace(trained, relative=None if shape.anchors else False, task=None, weights=None)
     return replace(trained, minutes=None, batch_size=None, learning_rate=None, held_out=0.0)

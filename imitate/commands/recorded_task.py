@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from imitate.core.errors import InputError
-from imitate.core.progress import log
 from imitate.data.dataset import Dataset
 from imitate.data.opening import open_dataset
 from imitate.envs.catalogue import find_named_task, find_task, suggestion
 from imitate.envs.task import Task
+from imitate.learn.task_conditioning import usual_name
 
 
 def recorded_task(dataset: Path, named: str | None, chosen: str | None) -> Task:
@@ -29,11 +29,7 @@ def recorded_task(dataset: Path, named: str | None, chosen: str | None) -> Task:
 
 def shared_task(datasets: Sequence[Dataset]) -> str | None:
     """The one task that the datasets name, however each spells it. It need not exist here."""
-    named = {dataset.task: dataset.path for dataset in datasets if dataset.task}
-    names = set(named)
+    names = {dataset.task for dataset in datasets if dataset.task}
     if len(names) > 1:
-        with contextlib.suppress(InputError):
-            names = {find_named_task(name, path).name for name, path in named.items()}
-    if len(names) > 1:
-        log.info(f"the datasets name {' and '.join(sorted(names))}, so the policy names no task")
+        names = set(map(usual_name, names))
     return names.pop() if len(names) == 1 else None

@@ -34,7 +34,8 @@ def read_config(path: Path) -> TrainConfig:
     config = schema.parse(TrainConfig, fields, path)
     folder = path.parent.resolve()
     datasets = (os.path.relpath(folder / Path(name).expanduser()) for name in config.datasets)
-    return replace(config, datasets=tuple(datasets))
+    init = config.init and os.path.relpath(folder / Path(config.init).expanduser())
+    return replace(config, datasets=tuple(datasets), init=init)
 
 
 def with_changes(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
@@ -67,6 +68,9 @@ def require_replaceable(path: Path, *, overwrite: bool) -> None:
 
 def write_config(path: Path, settings: TrainSettings, datasets: Iterable[str]) -> None:
     relative = [os.path.relpath(Path(name).resolve(), path.parent.resolve()) for name in datasets]
+    if settings.init:
+        init = os.path.relpath(Path(settings.init).resolve(), path.parent.resolve())
+        settings = replace(settings, init=init)
     body = tomli_w.dumps({"datasets": relative, **schema.plain(settings)})
     write_bytes(path, _stamped(body.encode(errors="replace")))
 

@@ -15,9 +15,11 @@ from imitate.learn.defaults import policy_spec
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.devices import choose_device
 from imitate.learn.objective import Batch, Objective
+from imitate.learn.parent import Parent
 from imitate.learn.recipe import Recipe
 from imitate.learn.seeing import Seeing
 from imitate.learn.settings import TrainSettings
+from imitate.learn.transfer import Transfer
 from imitate.policy.architecture import Architecture
 from imitate.policy.network import Network
 
@@ -47,6 +49,7 @@ class Cloning:
         settings: TrainSettings,
         architecture: Architecture,
         recipe: Recipe,
+        parent: Parent | None = None,
     ) -> None:
         self.device, self._recipe = choose_device(settings.device), recipe
         with torch.random.fork_rng(devices=[]):
@@ -65,11 +68,14 @@ class Cloning:
         self.echoes: list[str] = []
         """The features that are left out because they repeat the last action."""
         self._pull = self._judge_features(sample).to(self.device)
+        self.transfer = parent and Transfer(parent, self.network, data, sample, settings)
+        if self.transfer:
+            self.constants, self.echoes = self.transfer.left_out(self.constants, self.echoes)
 
         everything = np.ones(len(data.lengths), bool)
         columns = concatenate_on_disk(self._prepared(data, r) for r in data.blocks(everything))
         cameras = self.network.cameras
-        self._seeing = cameras and Seeing(cameras, data, settings, self.device)
+        self._seeing = cameras and Seeing(cameras, data, settings, self.device, self.transfer)
         columns |= self._seeing.columns if self._seeing else {}
         windows = {
             "features": range(1 - architecture.history, 1),

@@ -11,9 +11,11 @@ from imitate.core.errors import InputError
 from imitate.core.spec import Spec
 from imitate.learn import geometry
 from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.parent import Parent
 from imitate.learn.recipe import Recipe
 from imitate.learn.settings import NO_ENCODER, TrainSettings
 from imitate.policy.architecture import IMAGE_SIZE, Architecture
+from imitate.policy.condition import CONDITION
 
 Value = TypeVar("Value")
 MOST_CLASSES = 1024
@@ -24,14 +26,20 @@ BLEND = 1
 
 
 def resolve(
-    given: TrainSettings, data: Demonstrations
+    given: TrainSettings, data: Demonstrations, parent: Parent | None = None
 ) -> tuple[TrainSettings, Architecture, Recipe]:
     """Settings that would repeat this run whatever the defaults become, and what they stand for."""
-    architecture = _architecture(given, data)
+    architecture = (
+        parent.design(given, data, _architecture) if parent else _architecture(given, data)
+    )
     recipe = _recipe(given, data, architecture)
-    obs = [*data.pictures, *(chosen.text(data.spec) for chosen in data.inputs)]
+    obs = [
+        *data.pictures,
+        *(chosen.text(data.spec) for chosen in data.inputs if chosen.name != CONDITION),
+    ]
     values: dict[str, Any] = vars(given) | vars(architecture) | vars(recipe)
     values |= {"obs": ",".join(obs), "relative": bool(architecture.anchors)}
+    values["init"] = parent.pinned() if parent else None
     if data.pictures:
         values["augmentation"] = _or(given.augmentation, 0.0 if given.frozen else 1.0)
     else:

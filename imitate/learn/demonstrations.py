@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from imitate.core.spec import Array, Arrays, Spec
+from imitate.policy.condition import CONDITION
 from imitate.policy.file import Source
 from imitate.policy.inputs import Input
 
@@ -70,7 +71,7 @@ class Demonstrations:
 
     def fingerprints(self) -> list[str]:
         """A short hash of each run's vectors, by which it is known in any copy of its dataset."""
-        vectors = self.observations.values()
+        vectors = [values for name, values in self.observations.items() if name != CONDITION]
         ends = np.cumsum(self.lengths).tolist()
         return [
             hashlib.sha256(

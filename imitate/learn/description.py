@@ -39,6 +39,7 @@ def describe(cloning: Cloning, data: Demonstrations) -> Iterator[str]:
         f"network    {shape.trunk} {shape.depth}×{shape.width} on {cloning.device}; history "
         f"{shape.history}, chunk {shape.chunk}, execute {shape.execute}, blend {shape.blend}"
     )
+    yield from cloning.transfer.lines() if cloning.transfer else ()
     yield f"objective  {network.head.objective}"
 
 

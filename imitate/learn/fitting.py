@@ -15,6 +15,7 @@ from imitate.learn.cloning import Cloning, Losses
 from imitate.learn.defaults import resolve
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.description import describe
+from imitate.learn.parent import Parent
 from imitate.learn.selection import Trial
 from imitate.learn.settings import TrainSettings
 from imitate.learn.supervision import Supervisor, Upkeep
@@ -51,11 +52,12 @@ def fit(
     quiet: bool = False,
     upkeep: Upkeep | None = None,
     team: Team = ALONE,
+    parent: Parent | None = None,
 ) -> Fit:
     """Train until done, or until `stop` is set."""
     upkeep = upkeep or Upkeep()
-    settings, architecture, recipe = resolve(given, data)
-    cloning = Cloning(data, settings, architecture, recipe)
+    settings, architecture, recipe = resolve(given, data, parent)
+    cloning = Cloning(data, settings, architecture, recipe, parent)
     say = log.debug if quiet else log.info
     for line in describe(cloning, data):
         say(line)
@@ -72,6 +74,10 @@ def fit(
     origin = Origin(
         data.task, recipe.seed, sources, schema.plain(settings), trainer.updates, learned
     )
+    origin = replace(origin, echoes=tuple(cloning.echoes))
+    if parent:  # The policy names its parent, but only the settings file says where that is.
+        origin = parent.passed_on(origin)
+        settings = replace(settings, init=parent.pinned(parent.path.parent))
     outcome = supervisor.losses(), supervisor.is_finished, chosen
     return Fit(cloning.network, settings, origin, trainer.updates, trainer.seconds, *outcome)
 

@@ -41,13 +41,18 @@ def select(datasets: Sequence[Dataset], mask: str | None) -> list[tuple[Dataset,
 
 
 def gather(
-    selections: Sequence[tuple[Dataset, str | None]], settings: TrainSettings
+    selections: Sequence[tuple[Dataset, str | None]],
+    settings: TrainSettings,
+    offered: Spec | None = None,
 ) -> Demonstrations:
-    """Read (dataset, mask) pairs, using the observations that the settings choose."""
+    """Read (dataset, mask) pairs, using the observations that the settings choose.
+
+    They choose among those `offered`, which by default are the first dataset's.
+    """
     for dataset, _ in selections:
         require_trainable(dataset)
     cameras = (settings.encoder or "").lower() != NO_ENCODER
-    inputs = choose_inputs(selections[0][0].spec, settings.obs, cameras=cameras)
+    inputs = choose_inputs(offered or selections[0][0].spec, settings.obs, cameras=cameras)
     data = read_steps(selections, inputs, settings.image_size or IMAGE_SIZE)
     return _without_copies(data) if settings.obs is None else data
 

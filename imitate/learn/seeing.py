@@ -13,6 +13,7 @@ from imitate.learn.augmentation import shifted, tinted
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.objective import Batch
 from imitate.learn.settings import TrainSettings
+from imitate.learn.transfer import Transfer
 from imitate.policy.cameras import Cameras
 from imitate.policy.encoder import Pretrained
 
@@ -24,12 +25,20 @@ class Seeing:
     """`columns` has a row for each step: its pictures, or what frozen encoders make of them."""
 
     def __init__(
-        self, cameras: Cameras, data: Demonstrations, settings: TrainSettings, device: torch.device
+        self,
+        cameras: Cameras,
+        data: Demonstrations,
+        settings: TrainSettings,
+        device: torch.device,
+        transfer: Transfer | None = None,
     ) -> None:
         self._cameras, self._strength = cameras, settings.augmentation or 0
         self.columns = {f"camera {name}": data.pictures[name] for name in cameras.names}
-        cameras.fit([torch.from_numpy(frames) for frames in self.columns.values()])
+        if not transfer:
+            cameras.fit([torch.from_numpy(frames) for frames in self.columns.values()])
         for encoder in cameras.encoders:
+            if transfer and encoder in transfer.encoders:
+                continue
             if isinstance(encoder, Pretrained):
                 encoder.load_pretrained(settings.weights)
             elif settings.weights or settings.frozen:

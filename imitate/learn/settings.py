@@ -1,6 +1,7 @@
 """What a user can set about behaviour cloning."""
 
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 from imitate.core import seeds
@@ -15,6 +16,8 @@ NO_ENCODER = "none"
 class TrainSettings(Reading):
     """Whatever is left as None is chosen from the data."""
 
+    init: str | Path | None = None
+    """A policy to continue from. Its architecture is the default, and what fits is kept."""
     obs: str | None = None
     """The observations to use, with commas between them and column slices if you like, as in
     img,state[0:2]. By default all but copies of the action; with cameras, only what is sensed."""
@@ -77,7 +80,8 @@ class TrainSettings(Reading):
     """After each tenth of the run, try the policy on this many episodes in the simulator, and save
     the weights that did best. By default 0: save the last ones."""
     task: str | None = None
-    """The task for --rollouts and for `imitate eval`, if not the one that the datasets name."""
+    """The task that all the datasets show, for --rollouts and `imitate eval`. By default each
+    shows the one that it names, and a policy of several tasks is told which to do."""
     seed: int | None = None
     """Decides the first weights, the batches and the held-out episodes. By default 0."""
     device: str | None = None

@@ -32,6 +32,15 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Ancestor:
+    """The policy file that training began from."""
+
+    name: str
+    """Without the path, as for a `Source`."""
+    sha256: str
+
+
+@dataclass(frozen=True)
 class Origin:
     task: str | None = None
     seed: int | None = None
@@ -41,7 +50,10 @@ class Origin:
     updates: int | None = None
     """The updates that were made, which are fewer than planned if training was interrupted."""
     learned: tuple[str, ...] = ()
-    """The fingerprints of the episodes that it was trained on."""
+    """The fingerprints of the episodes that it, or any ancestor, was trained on."""
+    parent: Ancestor | None = None
+    echoes: tuple[str, ...] = ()
+    """The features that were left out because they repeat the last action."""
 
 
 @dataclass(frozen=True)
