@@ -39,8 +39,8 @@ def find_parent(given: TrainSettings, out: Path) -> Parent | None:
 def simulated_tasks(datasets: Sequence[Dataset], chosen: str | None) -> list[Task]:
     """For rollouts: each of the datasets' tasks, once."""
     shown = zip(shown_tasks(datasets, chosen), datasets, strict=True)
-    named = {task: dataset for task, dataset in shown if task} or {None: datasets[0]}
-    return [recorded_task(own.path, own.task, chosen) for own in named.values()]
+    named = {task: dataset for task, dataset in shown if task}
+    return [recorded_task(own.path, own.task, chosen) for own in named.values() or datasets[:1]]
 
 
 def gather_course(

@@ -68,7 +68,7 @@ class Cloning:
         self.echoes: list[str] = []
         """The features that are left out because they repeat the last action."""
         self._pull = self._judge_features(sample).to(self.device)
-        self.transfer = parent and Transfer(parent, self.network, data, sample, settings)
+        self.transfer = Transfer(parent, self.network, data, sample, settings) if parent else None
         if self.transfer:
             self.constants, self.echoes = self.transfer.left_out(self.constants, self.echoes)
 

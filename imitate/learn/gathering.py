@@ -165,7 +165,7 @@ def _pictures(spec: Spec, episode: Episode, inputs: Sequence[Input], image_size:
         for first in range(0, len(episode), at_once):
             frames = episode.observations[name][first : min(first + at_once, len(episode))]
             yield shrunk(
-                torch.from_numpy(np.require(frames, requirements="CW")), image_size
+                torch.from_numpy(np.require(frames, requirements=["C", "W"])), image_size
             ).numpy()
 
     return {name: np.ascontiguousarray(np.concatenate(list(read(name)))) for name in cameras}

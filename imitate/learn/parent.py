@@ -103,7 +103,7 @@ class Parent:
         """Whether the action means what the parent's did, and takes no class that it lacks."""
         own = replace(self.header.spec, observations={}, rate=None)
         return not conflicts(own, data.spec) and all(
-            np.isin(data.actions[:, column], np.float32(values)).all()
+            np.isin(data.actions[:, column], np.array(values, np.float32)).all()
             for column, values in enumerate(self.architecture.classes)
             if values
         )

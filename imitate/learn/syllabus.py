@@ -78,7 +78,7 @@ class Syllabus:
         data = self.demonstrations
         if task is None:
             return len(data.actions)
-        return np.count_nonzero(data.observations[CONDITION][:, self._tasks.index(task)])
+        return int(np.count_nonzero(data.observations[CONDITION][:, self._tasks.index(task)]))
 
     def _corrections(self) -> list[tuple[Dataset, None]]:
         if not episode_ids(self._folder):

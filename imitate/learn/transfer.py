@@ -155,6 +155,8 @@ class Transfer:
     def _carry_head(self, data: Demonstrations) -> bool:
         """With the codec that gives its outputs their meaning, but a range that allows `data`."""
         old, new = self._old, self._new
+        assert isinstance(old.head, nn.Module)
+        assert isinstance(new.head, nn.Module)
         if (
             conflicts(replace(old.spec, observations={}, rate=None), new.spec)
             or any(
