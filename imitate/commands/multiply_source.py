@@ -16,6 +16,7 @@ from imitate.core.rollout import rollout
 from imitate.core.spec import Spec
 from imitate.data.dataset import Dataset
 from imitate.data.opening import open_dataset
+from imitate.envs.cameras import rig_for
 from imitate.envs.catalogue import find_task
 from imitate.envs.overtime import with_time_for
 from imitate.envs.task import Task
@@ -64,7 +65,9 @@ class Played:
 
     def demonstrations(self, needed: Spec, seed: int) -> Iterator[Episode]:
         starts, reason = seeds.starts(seeds.Purpose.TUNING, seed), None
-        with closing(self.task.make(TRIES_AT_ONCE)) as env:
+        with closing(self.task.make(TRIES_AT_ONCE)) as bare:
+            policy = self.player.policy
+            env = rig_for(bare, policy.spec).filming() if policy else bare
             actor = self.player.actor(self.task, env)
             for _ in range(MOST_TRIES // TRIES_AT_ONCE):
                 steps = rollout(with_time_for(actor, env), actor, islice(starts, TRIES_AT_ONCE))

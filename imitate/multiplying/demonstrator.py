@@ -4,28 +4,31 @@ Clean demonstrations never show the way back from a mistake. These are executed 
 DART (Laskey et al., 2017), and now and then with a shove, which is not learned from.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from imitate.coarse_to_fine.poses import length
-from imitate.core.actor import Decision
+from imitate.core.actor import DISCARDED, Decision
 from imitate.core.episode import LABEL, LABELLED
 from imitate.core.spec import Array, Arrays
 from imitate.multiplying.following import Follower
 from imitate.multiplying.scenes import Scene, Sight
 from imitate.multiplying.segments import Descent, Segment, Stroke
 
-FINISHED, STUCK = "finished", "stuck"
+FINISHED = "finished"
 STEPS_A_SEGMENT = 80
-REST = 8
+REST = 10
 """Steps at the end, which teach a clone to stay there."""
 NOISE = np.array([0.15, 0.15, 0.15, 0.05, 0.05, 0.15])
 """Deviations of the move and the turn, in strides."""
 NOISE_FADES = 0.02
 """Where there is less leeway than so many metres, so that fine work can succeed."""
-SHOVES, SHOVED_WITHIN, MOST_SHOVES = 0.1, (0.015, 0.15), 2
+SHOVES, SHOVED_WITHIN, MOST_SHOVES = 0.15, (0.015, 0.09), 2
 """The chance at each step within that many metres of a descent's end; and the limit an episode."""
+SHOVED_BY, SHOVED_AT_FIRST_BY = (0.02, 0.06), (0.04, 0.12)
+"""Metres sideways."""
 FUMBLES = 0.25
 """The share of shoves that also close empty fingers."""
 
@@ -60,11 +63,12 @@ class _Attempt:
         self._steps_left, self._rest_left, self._shoves_left = _patience(plan), REST, MOST_SHOVES
         self._shove: list[Array] = []
         if random.random() < noise / 2:  # So that not every approach is from home.
-            self._begin_shove(int(random.integers(2, 7)), plan[0].opening)
+            self._begin_shove(SHOVED_AT_FIRST_BY, random.uniform(0, 0.05), plan[0].opening)
 
     @property
     def stop_reason(self) -> str | None:
-        return FINISHED if self._rest_left <= 0 else None if self._steps_left > 0 else STUCK
+        """An attempt that drags on is no example to follow, even if it happens to succeed."""
+        return FINISHED if self._rest_left <= 0 else None if self._steps_left > 0 else DISCARDED
 
     def step(self, now: Sight) -> tuple[Array, Array, bool]:
         """The action to execute, the one to learn, and whether to learn it."""
@@ -79,7 +83,9 @@ class _Attempt:
         if not self._shove and self._is_time_to_shove():
             self._shoves_left -= 1
             fumbles = random.random() < FUMBLES
-            self._begin_shove(int(random.integers(1, 4)), 0.0 if fumbles else opening)
+            # Often all the way down, as when an object is nudged and the hand notices too late.
+            drop = min(random.uniform(0, 2), 1.2) * follower.height
+            self._begin_shove(SHOVED_BY, drop, 0.0 if fumbles else opening)
         if self._shove:
             return self._shove.pop(), label, False
         # A stroke's place on the table cannot be seen once it has begun, but its height can.
@@ -95,11 +101,13 @@ class _Attempt:
         )
         return is_due and self._shoves_left > 0 and self._random.random() < self._noise * SHOVES
 
-    def _begin_shove(self, steps: int, opening: float) -> None:
-        """Sideways at full speed, which looks to the hand as if the object had been nudged."""
-        bearing, rise, turn = self._random.uniform((0, -0.5, -1), (2 * np.pi, 0.3, 1))
-        twist = np.array([np.cos(bearing), np.sin(bearing), rise, 0, 0, turn])
-        self._shove = [self._scene.action(twist * self._scene.stride.repeat(3), opening)] * steps
+    def _begin_shove(self, sideways: tuple[float, float], drop: float, opening: float) -> None:
+        random, (pace, turning) = self._random, self._scene.stride
+        distance, bearing = random.uniform(*sideways), random.uniform(0, 2 * np.pi)
+        move = np.array([distance * np.cos(bearing), distance * np.sin(bearing), -drop])
+        steps = math.ceil(np.abs(move).max() / pace)
+        twist = np.append(move / steps, (0, 0, random.uniform(-turning, turning)))
+        self._shove = [self._scene.action(twist, opening)] * steps
 
 
 def _patience(plan: Sequence[Segment]) -> int:

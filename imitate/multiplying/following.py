@@ -35,8 +35,8 @@ class Follower:
         self._frame, self._path = np.eye(4), np.empty((0, 4, 4))
         self.remaining = np.inf
         """Metres to the end of this segment."""
-        self.leeway = np.inf
-        """In a descent: how far the hand could stray, in metres, and be little worse off."""
+        self.height = self.leeway = np.inf
+        """In a descent: metres above its end, and by which the hand can stray with little harm."""
 
     @property
     def segment(self) -> Segment:
@@ -44,7 +44,9 @@ class Follower:
 
     @property
     def is_done(self) -> bool:
-        return self._index == len(self._segments) - 1 and self.remaining < GRASPING
+        # A drawer's stop, say, may keep the hand from the very end of a stroke.
+        near = GRASPING if isinstance(self.segment, Descent) else LOOK_AHEAD
+        return self._index == len(self._segments) - 1 and self.remaining < near
 
     def move(self, now: Sight) -> tuple[Array, float]:
         """The twist to make, however large, and the opening to ask of the fingers."""
@@ -76,7 +78,7 @@ class Follower:
         """Down a funnel: the further the hand is from lining up, the higher it goes first."""
         self._frame = self._facing(descent.thing, descent.pose, now)
         way = twist_between(hand, self._frame @ descent.pose)
-        self.remaining = size(way)
+        self.remaining, self.height = size(way), -way[2]
         if descent.hold is None:
             self._last_grasp = self._index
         aligned = ALIGNED_TOOL if descent.hold and descent.hold.is_clamped else ALIGNED

@@ -37,14 +37,14 @@ class Sieve:
         success = step.outcome.success
         assert success is not None
         self._unsolved.update(step.seeds[~success].tolist())
-        reasons: list[str | None] = [None] * len(success)
+        reasons = list(step.decision.stop_reasons or [None] * len(success))
         for row in np.flatnonzero(step.ended):
             # A start that was solved already shows nothing, and would hide a useless source.
-            is_earned = success[row] and step.seeds[row] in self._unsolved
+            if not success[row] or step.seeds[row] not in self._unsolved:
+                reasons[row] = DISCARDED
             self._unsolved.discard(step.seeds[row])
             self.attempts += 1
-            self.successes += bool(is_earned)
-            reasons[row] = None if is_earned else DISCARDED
+            self.successes += reasons[row] != DISCARDED
         return replace(step, decision=replace(step.decision, stop_reasons=reasons))
 
     def _require_hope(self) -> None:
