@@ -33,6 +33,10 @@ def resolve(
         parent.design(given, data, _architecture) if parent else _architecture(given, data)
     )
     recipe = _recipe(given, data, architecture)
+    if parent and given.learning_rate is None:
+        recipe = replace(
+            recipe, learning_rate=parent.pace(recipe.learning_rate, architecture, data)
+        )
     obs = [
         *data.pictures,
         *(chosen.text(data.spec) for chosen in data.inputs if chosen.name != CONDITION),

@@ -24,6 +24,8 @@ PINNED = re.compile(r"(?P<path>.+)#(?P<digits>[0-9a-f]{12})")
 """How settings name a parent, so that a run is never repeated from a file that has changed."""
 FIXED = ("trunk", "width", "depth")
 """With any of these changed, no weight would fit."""
+GENTLE = 0.25
+"""Of the usual learning rate. All of it would soon undo what the new data cannot teach again."""
 
 Design = Callable[[TrainSettings, Demonstrations], Architecture]
 
@@ -65,8 +67,7 @@ class Parent:
         sees = given.encoder.lower() != NO_ENCODER if given.encoder else bool(shape.cameras)
         if given.obs is not None or sees != bool(shape.cameras):
             return given
-        task = self.header.origin.task
-        is_known = not task or None in shown or usual_name(task) in shown
+        is_known = any(map(self._may_be_own, shown))
         if is_known and all(offers(own, spec, name) for own in specs for name in spec.observations):
             vectors = (chosen.text(spec) for chosen in shape.inputs if chosen.name != CONDITION)
             return replace(given, obs=",".join([*shape.cameras, *vectors]))
@@ -98,6 +99,16 @@ class Parent:
             new = replace(new, **{name: getattr(old, name) for name in kept})
             new = replace(new, head=(given.head or old.head).lower())
         return self._with_features(new, data)
+
+    def pace(self, rate: float, architecture: Architecture, data: Demonstrations) -> float:
+        """The usual `rate`, or less if the same network only gets other episodes of its task."""
+        is_same = architecture == self.architecture and self._may_be_own(data.task)
+        may_forget = is_same and not set(data.fingerprints()) >= set(self.header.origin.learned)
+        return float(f"{GENTLE * rate:.2g}") if may_forget else rate
+
+    def _may_be_own(self, task: str | None) -> bool:
+        own = self.header.origin.task
+        return not (own and task) or usual_name(own) == usual_name(task)
 
     def _can_express(self, data: Demonstrations) -> bool:
         """Whether the action means what the parent's did, and takes no class that it lacks."""

@@ -56,8 +56,9 @@ def error(path):
 def test_a_few_updates_from_a_parent_beat_as_many_from_scratch():
     imitate.train(demos("old.hdf5"), out="parent", updates=300, **SMALL)
     new = demos("new.hdf5", seed=1, count=2)
-    imitate.train(new, out="child", init="parent", updates=10)
-    imitate.train(new, out="scratch", updates=10, **SMALL)
+    child = imitate.train(new, out="child", init="parent", updates=10, **SMALL)
+    scratch = imitate.train(new, out="scratch", updates=10, **SMALL)
+    assert child.settings["learning_rate"] < scratch.settings["learning_rate"]
     assert error("child") < error("scratch") / 3
 
 
