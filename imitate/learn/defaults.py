@@ -11,6 +11,7 @@ from imitate.core.errors import InputError
 from imitate.core.spec import Spec
 from imitate.learn import geometry
 from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.pace import pace
 from imitate.learn.parent import Parent
 from imitate.learn.recipe import Recipe
 from imitate.learn.settings import NO_ENCODER, TrainSettings
@@ -35,7 +36,7 @@ def resolve(
     recipe = _recipe(given, data, architecture)
     if parent and given.learning_rate is None:
         recipe = replace(
-            recipe, learning_rate=parent.pace(recipe.learning_rate, architecture, data)
+            recipe, learning_rate=pace(parent, recipe.learning_rate, architecture, data)
         )
     obs = [
         *data.pictures,

@@ -24,8 +24,6 @@ PINNED = re.compile(r"(?P<path>.+)#(?P<digits>[0-9a-f]{12})")
 """How settings name a parent, so that a run is never repeated from a file that has changed."""
 FIXED = ("trunk", "width", "depth")
 """With any of these changed, no weight would fit."""
-GENTLE = 0.25
-"""Of the usual learning rate. All of it would soon undo what the new data cannot teach again."""
 
 Design = Callable[[TrainSettings, Demonstrations], Architecture]
 
@@ -67,7 +65,7 @@ class Parent:
         sees = given.encoder.lower() != NO_ENCODER if given.encoder else bool(shape.cameras)
         if given.obs is not None or sees != bool(shape.cameras):
             return given
-        is_known = any(map(self._may_be_own, shown))
+        is_known = any(map(self.may_be_own, shown))
         if is_known and all(offers(own, spec, name) for own in specs for name in spec.observations):
             vectors = (chosen.text(spec) for chosen in shape.inputs if chosen.name != CONDITION)
             return replace(given, obs=",".join([*shape.cameras, *vectors]))
@@ -100,13 +98,8 @@ class Parent:
             new = replace(new, head=(given.head or old.head).lower())
         return self._with_features(new, data)
 
-    def pace(self, rate: float, architecture: Architecture, data: Demonstrations) -> float:
-        """The usual `rate`, or less if the same network only gets other episodes of its task."""
-        is_same = architecture == self.architecture and self._may_be_own(data.task)
-        may_forget = is_same and not set(data.fingerprints()) >= set(self.header.origin.learned)
-        return float(f"{GENTLE * rate:.2g}") if may_forget else rate
-
-    def _may_be_own(self, task: str | None) -> bool:
+    def may_be_own(self, task: str | None) -> bool:
+        """Whether that is its task, as far as either is named."""
         own = self.header.origin.task
         return not (own and task) or usual_name(own) == usual_name(task)
 
