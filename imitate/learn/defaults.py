@@ -1,7 +1,6 @@
 """Chooses every setting that the user left open, from the data alone."""
 
 import itertools
-import math
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
@@ -82,7 +81,7 @@ def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
         chunk=chunk,
         execute=execute,
         width=_or(given.width, 128),
-        depth=_or(given.depth, 3),
+        depth=_or(given.depth, 3 if trunk == "plain" else 4),
         head=_or(given.head, usual_head).lower(),
         components=_or(given.components, 4),
         classes=classes,
@@ -100,25 +99,25 @@ def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
 
 
 def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architecture) -> Recipe:
-    steps = len(data.actions)
+    steps, is_plain = len(data.actions), architecture.trunk == "plain"
+    # Large batches are the cheapest by the step, but little data needs the noise of small ones.
+    is_little = steps < 2500
     if data.pictures and not given.frozen:
-        batch_size, passes, rate = 64, 40, 0.0025
-    elif architecture.trunk == "residual":
-        batch_size, passes, rate = 512, 30, 0.005
+        batch_size, rate, effort = 64, 0.003, 35
+    elif is_plain:
+        batch_size = _or(given.batch_size, 128 if is_little else 1024)
+        rate, effort = 0.006 * (batch_size / 128) ** 0.25 * 128 / max(architecture.width, 128), 21
     else:
-        # Large batches are the cheapest by the step, but little data needs the noise of small ones.
-        batch_size, passes = (128, 0) if steps < 2500 else (1024, 21)
-        rate = 0.006 * (_or(given.batch_size, batch_size) / 128) ** 0.25
-        rate *= 128 / max(architecture.width, 128)
+        batch_size, rate, effort = 128 if is_little else 512, 0.005, 35
     # More data earns more updates, but fewer passes over it.
-    updates = 3600 if steps < 2500 else 100 * round(passes * math.sqrt(steps) / 100)
+    updates = 3600 if is_little and is_plain else int(round(effort * max(steps, 2500) ** 0.5, -2))
     return Recipe(
         updates=given.updates if given.minutes else _or(given.updates, updates),
         minutes=given.minutes,
         batch_size=_or(given.batch_size, batch_size),
         learning_rate=_or(given.learning_rate, float(f"{rate:.2g}")),
-        weight_decay=_or(given.weight_decay, 0.1),
-        sparsity=_or(given.sparsity, 0.3),
+        weight_decay=_or(given.weight_decay, 0.1 if is_plain else 0.5 if data.pictures else 2.0),
+        sparsity=_or(given.sparsity, 0.3 if is_plain else 0.0),
         held_out=_or(given.held_out, 0.05 if data.episodes.max() + 1 >= 10 else 0.0),
         seed=_or(given.seed, 0),
         averaging=_or(given.averaging, 0.0),

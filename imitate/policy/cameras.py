@@ -43,7 +43,7 @@ class Cameras(nn.Module):
     def scaled(self, pictures: list[Tensor]) -> list[Tensor]:
         """Each camera's `shrunk` pictures, as an encoder takes them."""
         return [
-            frames.permute(0, 3, 1, 2).float() / self.white[camera]
+            frames.to(torch.float32, copy=True).mul_(1 / self.white[camera]).permute(0, 3, 1, 2)
             for camera, frames in enumerate(pictures)
         ]
 

@@ -4,17 +4,19 @@ A chunk a and noise z are joined by the straight line x = t·a + (1 − t)·z. T
 learns to name a from a point on it, which gives the velocity v = (D − x) / (1 − t). Following v
 from t = 0 to 1 turns noise into one of the demonstrated ways to act, never into their mean.
 
-It is trained only at the times where sampling will ask it, so that those few steps are enough.
+It is trained only at the times where sampling will ask it, so that those few steps are enough. At
+t = 0 the point says nothing of a, so there D is a plain guess from the state s. With no noise wanted,
+that guess and one step at the last time do as well as all of them (Pan et al., 2025).
 """
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import hardswish, linear, one_hot
+from torch.nn.functional import hardswish, one_hot
 
 from imitate.policy.architecture import Architecture
 from imitate.policy.trunk import Residual
 
-TIMES = (0.0, 0.5, 0.85)
+TIMES = (0.0, 0.5, 0.75, 0.9)
 DEPTH = 2
 
 
@@ -39,29 +41,29 @@ class FlowHead(nn.Module):
     def loss(self, features: Tensor, codes: Tensor) -> Tensor:
         """A length and not its square, so that a person's slips do not drown their usual way."""
         target = self._points(codes)
-        stage = torch.randint(len(self.times), codes.shape[:1], device=codes.device)
-        time = self.times[stage, None]
+        stage = torch.randint(1, len(self.times), codes.shape[:1], device=codes.device)
+        time, when = self.times[stage, None], one_hot(stage, len(self.times)).float() @ self.clock
         between = torch.randn_like(target).lerp(target, time)
-        when = one_hot(stage, len(self.times)).float() @ self.clock
-        error = (self._destination(features + when, between).float() - target) / (1 - time)
-        return error.norm(dim=1).mean() / self.noise_size**0.5
+        guess, later = self._destination(features), self._destination(features + when, between)
+        errors = torch.stack([guess - target, (later - target) / (1 - time)])
+        return errors.norm(dim=-1).mean() / self.noise_size**0.5
 
     def mode(self, features: Tensor) -> Tensor:
-        """From the likeliest noise."""
-        return self._follow(features, features.new_zeros(features.shape[0], self.noise_size))
+        near = TIMES[-1] * self._destination(features)
+        return self._codes(self._destination(features + self.clock[-1], near))
 
     def sample(self, features: Tensor, noise: Tensor) -> Tensor:
-        return self._follow(features, torch.special.ndtri(noise.clamp(1e-6, 1 - 1e-6)))
-
-    def _follow(self, features: Tensor, points: Tensor) -> Tensor:
-        for when, now, then in zip(self.clock.unbind(), TIMES, (*TIMES[1:], 1), strict=True):
+        start = torch.special.ndtri(noise.clamp(1e-6, 1 - 1e-6))
+        points = start.lerp(self._destination(features), TIMES[1])
+        for when, now, then in zip(self.clock[1:], TIMES[1:], (*TIMES[2:], 1), strict=True):
             destination = self._destination(features + when, points)
             points = points.lerp(destination, (then - now) / (1 - now))
         return self._codes(points)
 
-    def _destination(self, features: Tensor, points: Tensor) -> Tensor:
-        output, stream = self.output, torch.addmm(features, points, self.entry.weight.t())
-        return linear(hardswish(self.hidden(stream)), output.weight, output.bias)
+    def _destination(self, features: Tensor, points: Tensor | None = None) -> Tensor:
+        if points is not None:
+            features = torch.addmm(features, points, self.entry.weight.T)
+        return self.output(hardswish(self.hidden(features)))
 
     def _points(self, codes: Tensor) -> Tensor:
         classes = codes[..., self._continuous :].long().unbind(-1)

@@ -30,7 +30,7 @@ class SmallEncoder(nn.Module):
         self.register_buffer("places", SPREAD * torch.cartesian_prod(*axes), persistent=False)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        heat = self.heat(self.hidden(self.patches(pictures - 0.5)))
+        heat = self.heat(self.hidden(self.patches(pictures)))
         with torch.autocast(heat.device.type, enabled=False):  # bfloat16 would blur the places.
             return (heat.flatten(2).float().softmax(2) @ self.places).flatten(1)
 
