@@ -69,7 +69,7 @@ def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
         )
     is_discrete = all(classes)
     is_demanding = data.pictures or targets or len(data.actions) > MOST_PLAIN_STEPS
-    trunk = _or(given.trunk, "residual" if is_demanding else "plain")
+    trunk = given.trunk or ("residual" if is_demanding else "plain")
     usual_head = "softmax" if is_discrete else "flow" if trunk == "residual" else "mixture"
     chunk = _or(given.chunk, max(1 if is_discrete else _chunk(sample), given.execute or 1))
     execute = _or(given.execute, max(1, chunk // 2))

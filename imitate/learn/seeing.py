@@ -46,6 +46,8 @@ class Seeing:
                     f"the encoder '{settings.encoder}' is not pretrained. Choose one that is with "
                     "--encoder, or leave out --weights and --frozen."
                 )
+        some = slice(None, None, 1 + len(data.actions) // AT_ONCE)
+        cameras.centre([torch.from_numpy(frames[some]) for frames in self.columns.values()])
         if settings.frozen:
             cameras.to(device).encoders.requires_grad_(False).eval()
             self.columns = concatenate_on_disk(self._seen_once(len(data.actions), device))

@@ -17,7 +17,6 @@ from imitate.learn.settings import TrainSettings
 from imitate.policy.encoder import Pretrained
 from imitate.policy.network import Network
 from imitate.policy.normaliser import MOST_DEVIATIONS
-from imitate.policy.pictures import shrunk_shape
 from imitate.policy.stored import restore_network
 
 HEAD_FIELDS = ("head", "chunk", "classes", "anchors", "action_angles", "action_quaternions")
@@ -131,17 +130,18 @@ class Transfer:
             return []
         new.fit([torch.from_numpy(data.pictures[name]) for name in new.names])
         is_alike = self._old.architecture.encoder == self._new.architecture.encoder
-        known, unconnected = _by_camera(self._old) if is_alike else {}, []
-        for place, (name, (encoder, weights)) in enumerate(_by_camera(self._new).items()):
+        known, unconnected = old.parts() if old and is_alike else {}, []
+        for place, (name, (encoder, weights, usual)) in enumerate(new.parts().items()):
             # What was pretrained suits any camera, so none needs a download.
             stand_ins = known.values() if isinstance(encoder, Pretrained) else ()
             sources = [known[name]] if name in known else stand_ins
-            if encoder not in self.encoders and any(_copied(own, encoder) for own, _ in sources):
+            if encoder not in self.encoders and any(_copied(own, encoder) for own, *_ in sources):
                 self.encoders.append(encoder)
             is_kept = encoder in self.encoders
             self._parts[f"the encoder for {name}"] = is_kept
-            if old and is_kept and name in known and known[name][1].shape == weights.shape:
-                weights.copy_(known[name][1])
+            if old and is_kept and name in known and known[name].weights.shape == weights.shape:
+                weights.copy_(known[name].weights)
+                usual.copy_(known[name].usual)
                 if data.pictures[name].dtype != np.uint8:
                     new.white[place] = old.white[old.names.index(name)]
             else:
@@ -182,16 +182,3 @@ def _copied(source: nn.Module, target: nn.Module) -> bool:
     if theirs == ours:
         target.load_state_dict(source.state_dict())
     return theirs == ours
-
-
-def _by_camera(network: Network) -> dict[str, tuple[nn.Module, Tensor]]:
-    """Each camera's encoder, and the live weights by which its features enter the trunk."""
-    if not (cameras := network.cameras):
-        return {}
-    encoders = list(cameras.encoders)
-    if len(encoders) < len(cameras.names):  # Cameras of one size share theirs.
-        seen, longest = network.spec.observations, network.architecture.image_size
-        shapes = [shrunk_shape(name, seen[name], longest) for name in cameras.names]
-        encoders = [encoders[list(dict.fromkeys(shapes)).index(shape)] for shape in shapes]
-    weights = cameras.entry.weight.split([encoder.size for encoder in encoders], dim=1)
-    return dict(zip(cameras.names, zip(encoders, weights, strict=True), strict=True))

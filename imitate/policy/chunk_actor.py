@@ -97,7 +97,8 @@ class ChunkActor:
         """New chunks for these `rows` of `worlds`."""
         if self._tape:
             with torch.inference_mode():
-                return self._tape.play()
+                self._tape.play()
+            return
         network, due = self._network, worlds[rows]
         padding = np.minimum(np.arange(self._block), len(rows) - 1)
         seen = {name: past[due[padding]] for name, past in self._history.items()}

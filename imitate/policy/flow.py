@@ -5,8 +5,8 @@ learns to name a from a point on it, which gives the velocity v = (D − x) / (1
 from t = 0 to 1 turns noise into one of the demonstrated ways to act, never into their mean.
 
 It is trained only at the times where sampling will ask it, so that those few steps are enough. At
-t = 0 the point says nothing of a, so there D is a plain guess from the state s. With no noise wanted,
-that guess and one step at the last time do as well as all of them (Pan et al., 2025).
+t = 0 the point says nothing of a, so there D is a plain guess from the state s. Where no noise is
+wanted, that guess and one step at the last time are enough (Pan et al., 2025).
 """
 
 import torch

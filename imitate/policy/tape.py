@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-WRITERS = {
+WRITERS: dict[str, Any] = {
     name: getattr(torch, name)
     for name in ("add", "sub", "mul", "addmm", "addcmul", "matmul", "lerp", "clamp", "sin", "cos")
 } | {"cat": torch.cat, "linear": torch._C._nn.linear, "hardswish": torch._C._nn.hardswish}
