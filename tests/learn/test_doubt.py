@@ -44,12 +44,13 @@ def test_a_camera_policy_is_measured_on_the_episodes_that_were_held_out(folder):
 @pytest.mark.parametrize("active", [False, True])
 def test_dagger_teaches_a_camera_policy_and_keeps_its_network(opengl, tmp_path, active):
     task, pupil, out = tmp_path / "short.toml", tmp_path / "pupil", tmp_path / "better"
-    task.write_text('extends = "arm-reach"\nhorizon = 6')
+    task.write_text('extends = "arm-reach"\nhorizon = 3')
     imitate.record(str(task), tmp_path / "demos", episodes=6, cameras="front", image_size=32)
     imitate.train(tmp_path / "demos", out=pupil, updates=2, width=16, chunk=2, image_size=16)
-    quick = {"rounds": 1, "episodes": 3, "trials": 1, "updates": 2}
+    task.write_text('extends = "arm-reach"\nhorizon = 12')  # It goes beyond all that it was shown.
+    quick = {"rounds": 1, "episodes": 2, "trials": 1, "updates": 2}
     result = imitate.dagger(pupil, demos=tmp_path / "demos", out=out, active=active, **quick)
-    assert 0 < result.labels <= 18
+    assert 2 < result.labels <= 24
     before, after = (read_policy(path)[0] for path in (pupil, out))
     assert after.origin.parent.name == "pupil"
     for name in ("cameras", "inputs", "image_size", "head", "trunk", "width", "chunk"):
