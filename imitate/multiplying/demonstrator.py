@@ -43,7 +43,7 @@ class Demonstrator:
         for world, seed in zip(worlds, seeds, strict=True):
             # The task draws its start from the bare seed.
             random = np.random.default_rng([seed, *b"multiply"])
-            plan = self._plans[random.integers(len(self._plans))]
+            plan = self._plans[int(random.integers(len(self._plans)))]
             self._attempts[world] = _Attempt(plan, self._scene, self._noise, random)
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:

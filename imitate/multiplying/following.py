@@ -78,11 +78,11 @@ class Follower:
         """Down a funnel: the further the hand is from lining up, the higher it goes first."""
         self._frame = self._facing(descent.thing, descent.pose, now)
         way = twist_between(hand, self._frame @ descent.pose)
-        self.remaining, self.height = size(way), -way[2]
+        self.remaining, self.height = float(size(way)), -way[2]
         if descent.hold is None:
             self._last_grasp = self._index
         aligned = ALIGNED_TOOL if descent.hold and descent.hold.is_clamped else ALIGNED
-        error = length(way[:2]) + LEVER * length(way[3:])
+        error = float(length(way[:2]) + LEVER * length(way[3:]))
         self.leeway = aligned + error
         is_inside = way[2] > -0.7 * CLEARANCE and length(way[:2]) < ARRIVED
         if is_inside or not self._things[descent.thing].is_solid:
@@ -98,7 +98,7 @@ class Follower:
         ways = twist_between(hand, self._path[self._ahead :])
         passed = int(np.argmax(np.append(size(ways[:-1]) > LOOK_AHEAD, True)))
         self._ahead += passed
-        self.remaining = size(ways[passed])
+        self.remaining = float(size(ways[passed]))
         return ways[passed]
 
     def _hand_over(self, fingers: float) -> tuple[float, bool]:
