@@ -88,7 +88,9 @@ class Watch:
         image = with_visibility(now.image, skill.visible)
         if now.pose[2, 3] > self._highest:
             self._highest, self._table = now.pose[2, 3], table_colour(image)
-        return View(image, skill.sight.camera.poses(now.pose, self._hand.before.pose), self._table)
+        return View(
+            image, now.pose, skill.sight.camera.poses(now.pose, self._hand.before.pose), self._table
+        )
 
 
 def _approach(

@@ -11,6 +11,7 @@ from imitate.policy.chunk_actor import torch_threads
 
 SAME_PLACE = 0.5
 """Sightings within so many radii are of one thing."""
+LOYALTY = np.radians(20)
 FORGET_AFTER = 8
 """Images in a row that should show the object, and do not."""
 MOST_SCATTER = 0.06, np.radians(5)
@@ -30,7 +31,8 @@ class Belief:
     """`yaw` chooses among the placements that a symmetric object has: the nearest is taken."""
 
     def __init__(self, skill: Skill, fusion: Fusion, yaw: float) -> None:
-        self._skill, self._fusion, self._yaw = skill, fusion, yaw
+        self._skill, self._fusion = skill, fusion
+        self._yaw = self._preferred = yaw
         self._rough: list[Sighting] = []
         self._precise: list[Sighting] = []
         self._misses = 0
@@ -50,13 +52,16 @@ class Belief:
             return
         self._rough.append(sighting)
         rough = self._mean([sighting] if self._fusion is Fusion.LATEST else self._consensus())
-        if self._fusion is Fusion.LAST_INCH and skill.sight.is_near(view.eye):
+        if self._fusion is Fusion.LAST_INCH and skill.is_last_inch(view, rough):
             if self._precise and self._is_at(rough, refined := self._mean(self._precise)):
                 rough = refined
-            if self._is_at(rough, sighting.placement) and skill.shows(view, rough):
+            if self._is_at(rough, sighting.placement):
                 self._precise.append(skill.refine(view, rough))
         self.placement = self._mean(self._precise) if self._precise else rough
-        self._yaw = self.placement[2]
+        # It keeps to one of the placements, lest it dither, until another is clearly better.
+        turn = self.placement[2] - self._preferred
+        least = least_turn(turn, skill.sight.symmetry)
+        self._yaw = self._preferred + (least if abs(turn) > abs(least) + LOYALTY else turn)
 
     def doubt(self) -> str | None:
         """At the bottleneck: why the replay should not start, if it should not."""

@@ -25,8 +25,8 @@ NOISE = 0.004
 """Of a corner's place, as a share of the image's width."""
 
 
-def calibrate(images: Array, poses: Array, visible: Array) -> tuple[Camera, float]:
-    """The camera, and the median pixels by which its rays miss. The views are consecutive.
+def calibrate(images: Array, poses: Array, visible: Array) -> Camera:
+    """From consecutive views, and the hand's pose for each.
 
     The hand does not tilt, so the camera's height on it cannot be known, and does not matter: it
     is taken as zero, and heights of things that it sees are all off by the same amount.
@@ -48,7 +48,7 @@ def calibrate(images: Array, poses: Array, visible: Array) -> tuple[Camera, floa
         focal, turn = width * np.exp(values[0]), tuple(values[3:6].tolist())
         return Camera(float(focal), centre, tuple(offset.tolist()), turn, float(values[6]))
 
-    def fit(guess: Array, count: int, evaluations: int) -> tuple[float, Array, Array]:
+    def fit(guess: Array, count: int, evaluations: int) -> tuple[float, Array]:
         some = np.linspace(0, len(steps) - 1, min(count, len(steps))).astype(int)
         used, places = np.unique(steps[some], return_inverse=True)
 
@@ -60,14 +60,13 @@ def calibrate(images: Array, poses: Array, visible: Array) -> tuple[Camera, floa
         found = least_squares(
             misses, guess, loss="cauchy", f_scale=NOISE * width, max_nfev=evaluations, ftol=1e-4
         )
-        return found.cost, found.x, found.fun.reshape(-1, 3)
+        return found.cost, found.x
 
     # It looks roughly down, but any side of its image may be ahead.
     down = Rotation.from_euler("xz", [(180, yaw) for yaw in (0, 90, 180, 270)], degrees=True)
     guesses = [np.array([0, 0, 0, *turn, 0]) for turn in (to_hand * down).as_rotvec()]
-    _, best, _ = min((fit(guess, TRIAL_TRACKS, 30) for guess in guesses), key=lambda f: f[0])
-    _, values, misses = fit(best, MOST_TRACKS, 30)
-    return camera(values), float(np.median(length(misses)))
+    _, best = min((fit(guess, TRIAL_TRACKS, 30) for guess in guesses), key=lambda f: f[0])
+    return camera(fit(best, MOST_TRACKS, 30)[1])
 
 
 def _misses(camera: Camera, eyes: Array, pixels: Array) -> Array:

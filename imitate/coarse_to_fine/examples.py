@@ -35,7 +35,7 @@ class Examples:
         self._random = np.random.default_rng(seed)
         in_view = survey.sight.sees(survey.visible, survey.eyes, survey.placement)
         self._showing = np.flatnonzero(in_view)
-        self._near = np.flatnonzero(in_view & survey.sight.is_near(survey.eyes))
+        self._near = np.flatnonzero(in_view & survey.near)
         if len(self._near) < LEAST_VIEWS:
             raise InputError(
                 f"only {len(self._near)} close views show the object. Mount the camera so that it "

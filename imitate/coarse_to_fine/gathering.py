@@ -11,7 +11,7 @@ import numpy as np
 
 from imitate.coarse_to_fine.arm import Arm, Path
 from imitate.coarse_to_fine.poses import UP, length, moved, shifted
-from imitate.coarse_to_fine.replay import MARGIN, STRIDE, brisk, replay
+from imitate.coarse_to_fine.replay import STRIDE, brisk, replay
 from imitate.coarse_to_fine.scripts import (
     FINISHED,
     Hand,
@@ -21,7 +21,7 @@ from imitate.coarse_to_fine.scripts import (
     travel,
     wait,
 )
-from imitate.coarse_to_fine.stages import Stage
+from imitate.coarse_to_fine.stages import TOUCH, Stage
 from imitate.core.env import Env, Start
 from imitate.core.episode import Episode, assemble
 from imitate.core.errors import InputError, require_between
@@ -146,9 +146,12 @@ def _gather(
 
 
 def _show_hand(hand: Hand, bottleneck: Array, volume: Volume) -> Script:
-    """Once to the top and back, which tells what the hand's load hides."""
-    for rise in (volume.clearance, volume.height, volume.clearance, 0):
-        yield from _sweep(hand, shifted(bottleneck, rise * UP), bottleneck, volume)
+    """Once around the top and back, which tells what the hand's load hides."""
+    side = volume.half_width(volume.height) / 2
+    ring = [(x * side, y * side, volume.height) for x, y in ((1, 1), (1, -1), (-1, -1), (-1, 1))]
+    floor = volume.clearance * UP
+    for offset in np.array([floor, *ring, floor, np.zeros(3)]):
+        yield from _sweep(hand, shifted(bottleneck, offset), bottleneck, volume)
 
 
 def _film(
@@ -187,7 +190,7 @@ def _sweep(hand: Hand, goal: Array, bottleneck: Array, volume: Volume) -> Script
 def _gently(hand: Hand, script: Script) -> Script:
     resting = hand.now.force
     for move in script:
-        if (force := length(hand.now.force - resting)) > MARGIN:
+        if (force := length(hand.now.force - resting)) > TOUCH:
             raise Refusal(f"the hand touched something, with {force:.0f} N")
         yield move
 

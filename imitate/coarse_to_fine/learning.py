@@ -40,6 +40,12 @@ class Material:
     def steps(self, note: str, stage: Stage) -> Array:
         return np.flatnonzero(self.gathered.extras[note] == stage.entry)
 
+    def far_and_laden(self, stage: Stage) -> Array:
+        """The steps that show what the hand's load hides, if it has one."""
+        steps = self.steps(LADEN, stage)
+        heights = self.arm.path(self.gathered).poses[steps, 2, 3]
+        return steps[heights > heights.max(initial=-np.inf) - 0.05]
+
     def poses(self, stage: Stage) -> Array:
         """Of the hand, for each of a stage's views."""
         return self.arm.path(self.gathered).poses[self.steps(FILMING, stage)]
@@ -54,26 +60,32 @@ def learn(material: Material, updates: int, seed: int, symmetries: Sequence[int]
             found = survey(
                 images[material.steps(FILMING, stage)],
                 material.poses(stage),
-                images[material.steps(LADEN, stage)],
+                images[material.far_and_laden(stage)],
                 shown.poses[stage.contact],
                 symmetries[index] if symmetries else None,
             )
             eyes = train(found, updates, seed)
         except InputError as error:
             raise InputError(f"stage {index + 1}: {error}") from None
-        skill = Skill(found.sight, found.visible, eyes, brisk(stage.replayed(shown)))
+        path = brisk(stage.replayed(shown))
+        skill = Skill(found.sight, found.visible, eyes, _beside(found.placement, path))
         approach = np.arange(stages[index - 1].end if index else 0, stage.entry + 1)
         placement = _as_demonstrated(skill, found, material.demonstration, shown, approach)
-        skills.append(replace(skill, path=skill.path.carried(np.linalg.inv(planar(placement)))))
+        skills.append(replace(skill, path=_beside(placement, path)))
     lookout = np.ptp(material.poses(stages[0])[:, 2, 3])
     return Routine(material.arm, skills, float(lookout))
+
+
+def _beside(placement: Array, path: Path) -> Path:
+    """The path in the frame of an object with that placement."""
+    return path.carried(np.linalg.inv(planar(placement)))
 
 
 def _as_demonstrated(
     skill: Skill, found: Survey, demonstration: Episode, shown: Path, approach: Array
 ) -> Array:
     """Where the object stood in the demonstration. A person never puts it back exactly."""
-    poses, bottleneck = shown.poses[approach], skill.path.poses[0]
+    poses, bottleneck = shown.poses[approach], skill.bottleneck(found.placement)
     # The camera is calibrated only for the tilt that the hand has at the bottleneck.
     level = length(poses[:, 2, :3] - bottleneck[2, :3]) < 0.01
     steps = approach[level & (poses[:, 2, 3] >= bottleneck[2, 3])]
@@ -83,8 +95,8 @@ def _as_demonstrated(
     images = with_visibility(demonstration.observations[CAMERA][steps], skill.visible)
     eyes = skill.sight.camera.poses(shown.poses[steps], shown.poses[np.maximum(steps - 1, 0)])
     belief, table = Belief(skill, Fusion.LAST_INCH, 0), table_colour(images[0])
-    for image, eye in zip(images, eyes, strict=True):
-        belief.update(View(image, eye, table))
+    for image, hand, eye in zip(images, shown.poses[steps], eyes, strict=True):
+        belief.update(View(image, hand, eye, table))
     if belief.placement is None or belief.doubt():
         log.info("the demonstration shows the object too little to check that it was put back")
         return found.placement

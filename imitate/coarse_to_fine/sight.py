@@ -9,8 +9,6 @@ from imitate.core.errors import require_between
 from imitate.core.spec import Array
 
 MOST_SYMMETRY = 12
-LAST_INCH = 0.1
-"""How far above its place at the bottleneck the camera begins to give precise views, in metres."""
 PROBES = 0.35 * np.array([(x, y, 0, 0) for x in (-1, 0, 1) for y in (-1, 0, 1)])
 
 
@@ -19,8 +17,6 @@ class Sight:
     camera: Camera
     height: float
     """Of the level at which the object's edges are sharpest. Maps are drawn on it."""
-    nearest: float
-    """How far the camera is above that level at the bottleneck."""
     radius: float
     """What lies within it counts as the object."""
     symmetry: int
@@ -33,9 +29,6 @@ class Sight:
 
     def above(self, eyes: Array) -> Array:
         return eyes[..., 2, 3] - self.height
-
-    def is_near(self, eyes: Array) -> Array:
-        return self.above(eyes) < self.nearest + LAST_INCH
 
     def below(self, eyes: Array, pixels: Array) -> Array:
         """The x and y at which each pixel's ray meets the level."""

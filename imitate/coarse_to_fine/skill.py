@@ -8,8 +8,9 @@ import torch
 from imitate.coarse_to_fine.arm import Path
 from imitate.coarse_to_fine.camera import Grid
 from imitate.coarse_to_fine.networks import Eyes, Finder, LastInch, contrasts
-from imitate.coarse_to_fine.poses import placement_of, planar
+from imitate.coarse_to_fine.poses import length, placement_of, planar, twist_between
 from imitate.coarse_to_fine.sight import Sight
+from imitate.coarse_to_fine.survey import LAST_INCH
 from imitate.core.spec import Array
 
 LEAST_LOGIT = -1.0
@@ -21,6 +22,7 @@ REFINEMENTS = 2
 class View:
     image: Array
     """With its visibility."""
+    hand: Array
     eye: Array
     """The camera's pose."""
     table: Array
@@ -44,6 +46,13 @@ class Skill:
 
     def bottleneck(self, placement: Array) -> Array:
         return planar(placement) @ self.path.poses[0]
+
+    def is_last_inch(self, view: View, placement: Array) -> bool:
+        """Whether the view is like those that the last inch was learned from."""
+        way = twist_between(self.bottleneck(placement), view.hand)
+        aside, rise, turn = length(way[:2]), way[2], length(way[3:])
+        near = -0.005 < rise < LAST_INCH and aside < 0.02 + rise / 2 and turn < 0.6
+        return near and self.shows(view, placement)
 
     def shows(self, view: View, placement: Array) -> bool:
         return bool(self.sight.sees(self.visible, view.eye, placement))

@@ -13,6 +13,8 @@ from imitate.coarse_to_fine.sight import Sight
 from imitate.core.errors import InputError
 from imitate.core.spec import Array
 
+LAST_INCH = 0.1
+"""Views from up to so many metres above the bottleneck are the precise ones."""
 RADII = (0.05, 0.075, 0.11)
 """The object is what lies within the first of these, in metres, that holds enough edges."""
 DEPTHS = np.geomspace(0.03, 0.5, 70)
@@ -34,13 +36,13 @@ class Survey:
     """With `visible` as a fourth channel."""
     eyes: Array
     """The camera's pose for each image."""
+    near: Array
+    """Which images are of the last inch."""
     placement: Array
     """Of the object: its centre of symmetry if it has one, with a yaw of zero."""
     table: Array
     colour: Array
     """The object's mean, in the same RGB."""
-    miss: float
-    """The calibration's median error, in pixels."""
 
 
 def survey(
@@ -52,7 +54,7 @@ def survey(
     """
     high = _spread(np.flatnonzero(poses[:, 2, 3] > np.quantile(poses[:, 2, 3], 0.7)))
     visible = _visible(images[high])
-    camera, miss = calibrate(images, poses, visible)
+    camera = calibrate(images, poses, visible)
     eyes = camera.poses(poses, np.concatenate([poses[:1], poses[:-1]]))
     images = with_visibility(images, visible)
     table = table_colour(images[high])
@@ -80,20 +82,23 @@ def survey(
             f"the camera saw no object within {100 * RADII[-1]:.0f} cm of where the hand stopped. "
             "If that was no stage of its own, name the others with --bottlenecks."
         )
-    grid = grids[int(np.argmax(sharpness))]
+    # An object's foot can be as sharp as its top, but only the top is seen from all sides.
+    peaks = (np.diff(sharpness, append=0) < 0) & (np.array(sharpness) > 0.9 * max(sharpness))
+    grid = grids[int(peaks.argmax())]
     away = eyes[:, :3, 3] - (*placement[:2], grid.height)
     overhead = np.argsort(length(away[:, :2]) / away[:, 2])[:SAMPLED]
     # From overhead no sides show. Wider, an object that was grasped off its centre is whole.
     wide = plan(replace(grid, cells=3 * CELLS // 2), overhead)
     symmetry, centre = _symmetry(wide, ORDERS if symmetry is None else (symmetry,))
-    contrast = length(near := plan(grid))[..., None] ** 2
-    colour = table + 255 * (contrast * near).sum(axis=(0, 1)) / contrast.sum()
-    sight = Sight(camera, float(grid.height), float(away[:, 2].min()), radius, symmetry)
+    contrast = length(sharp := plan(grid))[..., None] ** 2
+    colour = table + 255 * (contrast * sharp).sum(axis=(0, 1)) / contrast.sum()
+    sight = Sight(camera, float(grid.height), radius, symmetry)
     placement[:2] += centre * grid.cell
     if len(laden):
         visible = _visible(laden)
         images[:, ~visible, 3] = 0
-    return Survey(sight, visible, images, eyes, placement, table, colour, miss)
+    near = poses[:, 2, 3] < poses[0, 2, 3] + LAST_INCH
+    return Survey(sight, visible, images, eyes, near, placement, table, colour)
 
 
 def with_visibility(images: Array, visible: Array) -> Array:

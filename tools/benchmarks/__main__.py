@@ -13,6 +13,7 @@ TOPICS = (
     "cloning",
     "gpu",
     "dagger",
+    "one_shot",
     "pusht",
     "pixels",
     "arm",
