@@ -100,7 +100,7 @@ def _evaluation(result: Evaluation) -> str:
         mean_return = "" if own.mean_return is None else f"{own.mean_return:.2f}"
         p_value = "" if own.p_value is None else f"p = {own.p_value:.2g} against the first"
         success = _success(own.success_rate, own.interval)
-        return own.policy, *[_score(own)] * is_scored, success, mean_return, p_value
+        return own.policy, *([_score(own)] if is_scored else []), success, mean_return, p_value
 
     is_scored = result.score is not None
     judged = *["score (± standard error)"] * is_scored, "success (95% interval)"

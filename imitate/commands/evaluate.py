@@ -11,7 +11,7 @@ from imitate.core import seeds
 from imitate.core.errors import InputError, require_between
 from imitate.core.evaluation import Tally, paired_p_value, standard_error, tally, wilson_interval
 from imitate.core.files import require_writable
-from imitate.core.progress import episode_progress
+from imitate.core.progress import episode_progress, log
 from imitate.core.rollout import rollout
 
 MOST_OBSERVED = 2**26
@@ -118,6 +118,7 @@ def evaluate(
     from imitate.commands.film import film, require_filmable
     from imitate.commands.player import common_task, find_player
     from imitate.envs.catalogue import find_task
+    from imitate.envs.overtime import with_time_for
 
     starts = list(islice(seeds.starts(seeds.Purpose.EVALUATION, seed), episodes))
     players = [find_player(policy) for policy in policies]
@@ -132,11 +133,11 @@ def evaluate(
             require_writable(Path(video), overwrite=overwrite)
         for player, actor in zip(players, actors, strict=True):
             began = time.perf_counter()
-            tallies.append(
-                tally(
-                    episode_progress(rollout(env, actor, starts), "evaluating", episodes), episodes
-                )
-            )
+            timed = with_time_for(actor, env)
+            if timed is not env:
+                log.info(f"{player.name} keeps its demonstration's pace, and is given the time")
+            steps = episode_progress(rollout(timed, actor, starts), "evaluating", episodes)
+            tallies.append(tally(steps, episodes))
             results.append(_performance(player.name, tallies, time.perf_counter() - began))
     if video:
         film(Path(video), found, players, starts, sample=sample)

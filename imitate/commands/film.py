@@ -11,6 +11,7 @@ from imitate.core.env import Env, Start
 from imitate.core.progress import progress_bar
 from imitate.core.rollout import rollout
 from imitate.core.spec import Array
+from imitate.envs.overtime import with_time_for
 from imitate.envs.task import Task
 from imitate.envs.video import require_encoder, write_video
 
@@ -38,7 +39,8 @@ def film(path: Path, task: Task, players: list[Player], starts: list[Start], sam
 
         def clip(player: Player, number: int, start: Start) -> Iterator[tuple[Array, str]]:
             caption = f"{Path(player.name).name}  episode {number}"
-            steps = rollout(env, player.actor(task, env, sample=sample), [start])
+            actor = player.actor(task, env, sample=sample)
+            steps = rollout(with_time_for(actor, env), actor, [start])
             for count, step in zip(range(LONGEST_CLIP), steps, strict=False):
                 if count % stride == 0:
                     yield env.render(0), caption

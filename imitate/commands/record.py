@@ -69,6 +69,7 @@ def record(
     from imitate.commands.recording_session import recording_session
     from imitate.envs.cameras import parse_names, parse_size, with_cameras
     from imitate.envs.catalogue import find_task
+    from imitate.envs.overtime import with_time_for
     from imitate.envs.pacing import RealTime
 
     require_between("episodes", episodes, 1, 1_000_000)
@@ -98,6 +99,7 @@ def record(
             from imitate.commands.player import find_player
 
             actor = find_player(by).actor(found, env)
+            env = with_time_for(actor, env)
         # Entered first and so left last, this keeps a second Ctrl-C from cutting the saving short.
         stop = held.enter_context(stop_requests())
         session = held.enter_context(

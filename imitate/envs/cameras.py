@@ -133,6 +133,8 @@ class _Filmed(Observing):
 class _Shown:
     def __init__(self, actor: Actor, rig: Rig) -> None:
         self._actor, self._rig = actor, rig
+        if hasattr(actor, "horizon"):
+            self.horizon = actor.horizon
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
         self._actor.reset(worlds, seeds)
