@@ -30,3 +30,7 @@ def demos_of(path, rule, size=2, episodes=20, steps=30, **options):
 
 def steer(states, random):
     return states @ [[2.0, 0.5], [-1.0, 1.5]]
+
+
+def answers(policy, states):
+    return np.array([(policy.reset(), policy.act(state))[1] for state in states])

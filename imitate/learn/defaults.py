@@ -116,7 +116,7 @@ def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architectu
         minutes=given.minutes,
         batch_size=_or(given.batch_size, batch_size),
         learning_rate=_or(given.learning_rate, float(f"{rate:.2g}")),
-        weight_decay=_or(given.weight_decay, 0.1 if is_plain else 0.5 if data.pictures else 2.0),
+        weight_decay=_or(given.weight_decay, 0.1 if is_plain else 0.3),
         sparsity=_or(given.sparsity, 0.3 if is_plain else 0.0),
         held_out=_or(given.held_out, 0.05 if data.episodes.max() + 1 >= 10 else 0.0),
         seed=_or(given.seed, 0),

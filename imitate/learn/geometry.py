@@ -15,6 +15,8 @@ from imitate.policy.inputs import Input
 
 NEAR = 0.2
 """The most that a target's mean squared distance from its anchor can be, over its variance."""
+SMOOTH = 0.4
+"""The most that a position usually moves in a step, over its deviation."""
 
 
 def observed_rotations(sample: Demonstrations) -> tuple[tuple[Input, ...], tuple[Input, ...]]:
@@ -63,14 +65,18 @@ def find_anchors(
     if not places:
         return ()
     rows = slice(None, None, 1 + len(sample.actions) // 4096)
-    seen = np.hstack([sample.observations[i.name][rows, i.columns] for i in vectors])
+    seen, before = (
+        np.hstack([sample.observations[i.name][at, i.columns] for i in vectors])
+        for at in (rows, sample.shifted(-1)[rows])
+    )
+    is_jumpy = np.median(np.abs(seen - before), axis=0) > SMOOTH * seen.std(axis=0)
     anchors = []
     for component in sorted(set(components) - excluded):
         target = sample.actions[rows, component, None].astype(float)
         gaps, variance = target - seen, target.var()
         if component in angles:
             gaps, variance = _wrapped(gaps), -2 * np.log(abs(np.exp(1j * target).mean()))
-        distances = (gaps**2).mean(axis=0)
+        distances = np.where(is_jumpy, np.inf, (gaps**2).mean(axis=0))
         if distances.min() < NEAR * variance:
             anchors.append(Anchor(component, *places[distances.argmin()]))
     return tuple(anchors)

@@ -18,6 +18,8 @@ from imitate.policy.trunk import Residual
 
 TIMES = (0.0, 0.5, 0.75, 0.9)
 DEPTH = 2
+POWER = 0.7
+"""Of an error's length. At 2 the best guess between two ways is their mean; below 1, one way."""
 
 
 class FlowHead(nn.Module):
@@ -39,14 +41,13 @@ class FlowHead(nn.Module):
         self.register_buffer("times", torch.tensor(TIMES))
 
     def loss(self, features: Tensor, codes: Tensor) -> Tensor:
-        """A length and not its square, so that a person's slips do not drown their usual way."""
         target = self._points(codes)
         stage = torch.randint(1, len(self.times), codes.shape[:1], device=codes.device)
         time, when = self.times[stage, None], one_hot(stage, len(self.times)).float() @ self.clock
         between = torch.randn_like(target).lerp(target, time)
         guess, later = self._destination(features), self._destination(features + when, between)
         errors = torch.stack([guess - target, (later - target) / (1 - time)])
-        return errors.norm(dim=-1).mean() / self.noise_size**0.5
+        return (errors.square().mean(dim=-1) + 1e-3).pow(POWER / 2).mean()
 
     def mode(self, features: Tensor) -> Tensor:
         near = TIMES[-1] * self._destination(features)

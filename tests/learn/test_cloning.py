@@ -3,27 +3,12 @@
 import numpy as np
 import pytest
 
-import imitate
-from tests.demos import demos_of, steer, write_demos
+from tests.demos import answers, demos_of, steer, write_demos
 
 PROBES = np.random.default_rng(5).uniform(-0.8, 0.8, (50, 2))
 
 
-@pytest.fixture
-def learn(tmp_path):
-    def run(demos, **settings):
-        out = tmp_path / "p.safetensors"
-        result = imitate.train(demos, out=out, overwrite=True, **{"updates": 300} | settings)
-        return imitate.load_policy(out), result
-
-    return run
-
-
-def answers(policy, states):
-    return np.array([(policy.reset(), policy.act(state))[1] for state in states])
-
-
-@pytest.mark.parametrize("head", ["gaussian", "laplace", "mixture"])
+@pytest.mark.parametrize("head", ["gaussian", "laplace", "mixture", "flow", "bins"])
 def test_each_head_learns_a_linear_controller(learn, tmp_path, head):
     policy, _ = learn(demos_of(tmp_path / "d.hdf5", steer), head=head)
     assert np.abs(answers(policy, PROBES) - steer(PROBES, None)).mean() < 0.05
@@ -58,13 +43,37 @@ def test_a_two_valued_gripper_is_always_one_of_its_values(learn, tmp_path):
     assert np.median(np.abs(actions - grip(PROBES, None)).max(axis=1)) < 0.03
 
 
-def test_the_mixture_takes_one_way_round_where_a_gaussian_takes_the_middle(learn, tmp_path):
-    def either_side(states, random):
-        return random.choice([-1, 1], (len(states), 1)) + random.normal(0, 0.05, (len(states), 1))
+def either_side(states, random):
+    """Left or right of an obstacle, in two components that must agree."""
+    return random.choice([-1, 1], (len(states), 1)) + random.normal(0, 0.05, (len(states), 2))
 
+
+@pytest.mark.parametrize("head", ["mixture", "flow"])
+def test_two_valid_actions_are_both_produced_and_never_their_mean(learn, tmp_path, head):
     demos = demos_of(tmp_path / "d.hdf5", either_side, episodes=100)
-    assert np.abs(answers(learn(demos)[0], PROBES)).min() > 0.8
+    policy, _ = learn(demos, head=head, updates=500, batch_size=128, width=64)
+    assert np.abs(answers(policy, PROBES)).min() > 0.8
+    policy.reset(seed=0)
+    drawn = np.array([policy.act(state) for state in np.tile(PROBES, (8, 1))])
+    left, right = (drawn < -0.25).all(axis=1), (drawn > 0.25).all(axis=1)
+    assert min(left.mean(), right.mean()) > 0.35
+    assert (left | right).mean() > 0.95
+
+
+def test_bins_take_one_way_round_where_a_gaussian_takes_the_middle(learn, tmp_path):
+    demos = demos_of(tmp_path / "d.hdf5", either_side, episodes=100)
+    assert np.abs(answers(learn(demos, head="bins")[0], PROBES)).min() > 0.8
     assert np.abs(answers(learn(demos, head="gaussian")[0], PROBES)).mean() < 0.3
+
+
+@pytest.mark.parametrize("head", ["flow", "bins"])
+def test_every_head_keeps_classes_apart_from_quantities(learn, tmp_path, head):
+    def rule(states, random):
+        return np.c_[np.where(states[:, 0] > 0, 0.05, -0.005), 2 * states[:, 1]]
+
+    actions = answers(learn(demos_of(tmp_path / "d.hdf5", rule), head=head)[0], PROBES)
+    assert np.isclose(actions[:, 0], rule(PROBES, None)[:, 0]).mean() > 0.9
+    assert np.abs(actions[:, 1] - 2 * PROBES[:, 1]).mean() < 0.1
 
 
 def test_history_shows_what_one_observation_cannot(learn, tmp_path):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -37,8 +39,32 @@ def test_a_name_may_hold_a_comma():
     assert [chosen.text(spec) for chosen in choose_inputs(spec, "x,y[0:2],x")] == ["x,y[0:2]", "x"]
 
 
-def test_images_are_left_out_and_refused_by_name():
-    spec = Spec({"state": VECTOR, "front": Feature("image", (8, 8, 3), "uint8")}, VECTOR)
-    assert [chosen.name for chosen in choose_inputs(spec, None)] == ["state"]
-    with pytest.raises(InputError, match="--obs state"):
-        choose_inputs(spec, "front,state")
+SIGHTED = Spec(
+    {
+        "joints": replace(VECTOR, source="sensed"),
+        "cube": replace(VECTOR, source="simulator"),
+        "unsaid": VECTOR,
+        "front": Feature("image", (8, 8, 3), "uint8"),
+    },
+    VECTOR,
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "cameras", "expected"),
+    [
+        (None, True, ["joints", "unsaid", "front"]),
+        (None, False, ["joints", "cube", "unsaid"]),
+        ("front,cube", True, ["front", "cube"]),
+        ("front,cube", False, ["cube"]),
+    ],
+)
+def test_with_cameras_only_what_a_robot_senses_is_chosen(text, cameras, expected):
+    assert [chosen.name for chosen in choose_inputs(SIGHTED, text, cameras=cameras)] == expected
+
+
+def test_a_picture_has_no_columns_and_cannot_be_both_needed_and_unwanted():
+    with pytest.raises(InputError, match="Name it whole"):
+        choose_inputs(SIGHTED, "front[0:3]")
+    with pytest.raises(InputError, match="nothing to see but cameras"):
+        choose_inputs(SIGHTED, "front", cameras=False)

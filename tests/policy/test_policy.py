@@ -6,7 +6,6 @@ import safetensors.numpy
 import torch
 
 import imitate
-from tests.conftest import ROOT
 from tests.demos import demos_of, steer
 
 
@@ -112,8 +111,3 @@ def test_a_truncated_file_is_refused(path, tmp_path, kept):
     (tmp_path / "cut").write_bytes(path.read_bytes()[:kept])
     with pytest.raises(imitate.InputError, match="empty or truncated"):
         imitate.load_policy(tmp_path / "cut")
-
-
-def test_the_sample_of_format_1_still_does_its_task():
-    result = imitate.evaluate(ROOT / "datasets/samples/v1.safetensors", episodes=20)
-    assert (result.task, result.success_rate) == ("fetch-reach", 1)

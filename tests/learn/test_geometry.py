@@ -1,0 +1,116 @@
+"""Rotations and targets, found in files that say nothing of them."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+import imitate
+from tests.demos import answers, demos_of, steer, write_demos
+
+STEPS = 40
+
+
+def wrapped(angles):
+    return np.angle(np.exp(1j * angles))
+
+
+def turning(random):
+    """An angle that drifts, and so now and then passes from π to −π."""
+    return wrapped(random.uniform(-np.pi, np.pi) + random.choice([-0.1, 0.1]) * np.arange(STEPS))
+
+
+def episodes_of(path, episode, count=30):
+    random = np.random.default_rng(0)
+    return write_demos(path, [episode(random) for _ in range(count)])
+
+
+def test_an_observed_angle_means_the_same_after_any_number_of_turns(learn, tmp_path):
+    def episode(random):
+        angle = turning(random)[:, None]
+        return {"angle": angle}, np.c_[np.sin(angle), np.cos(angle)]
+
+    policy, _ = learn(episodes_of(tmp_path / "d.hdf5", episode), chunk=1)
+    angles = np.linspace(-np.pi, np.pi, 21)[:, None]
+    expected = np.c_[np.sin(angles), np.cos(angles)]
+    for turns in (0, 1, -3):
+        np.testing.assert_allclose(answers(policy, angles + 2 * np.pi * turns), expected, atol=0.05)
+
+
+def test_a_commanded_angle_near_pi_is_never_averaged_to_zero(learn, tmp_path):
+    def episode(random):
+        lean = np.sin(random.uniform(0, 6) + 0.2 * np.arange(STEPS))[:, None]
+        return {"lean": lean}, wrapped(np.pi + 0.3 * lean + random.normal(0, 0.02, lean.shape))
+
+    policy, _ = learn(episodes_of(tmp_path / "d.hdf5", episode), chunk=1, head="gaussian")
+    leans = np.linspace(-0.9, 0.9, 37)[:, None]
+    actions = answers(policy, leans)
+    assert np.abs(wrapped(actions - np.pi - 0.3 * leans)).max() < 0.05
+    assert np.abs(actions).max() <= np.pi
+
+
+def test_the_sign_of_a_quaternion_never_matters_and_a_commanded_one_is_unit(learn, tmp_path):
+    def target(vectors):
+        return Rotation.from_rotvec(-vectors)
+
+    def episode(random):
+        vectors = random.uniform(-0.7, 0.7, 3) + 0.005 * np.arange(STEPS)[:, None]
+        seen, wanted = (r.as_quat() for r in (Rotation.from_rotvec(vectors), target(vectors)))
+        signs = random.choice([-1, 1], (2, STEPS, 1))
+        return {"pose": seen * signs[0]}, wanted * signs[1]
+
+    demos = episodes_of(tmp_path / "d.hdf5", episode, count=100)
+    policy, _ = learn(demos, chunk=1, head="gaussian")
+    vectors = np.random.default_rng(1).uniform(-0.4, 0.4, (20, 3))
+    seen = Rotation.from_rotvec(vectors).as_quat()
+    actions = answers(policy, seen)
+    np.testing.assert_array_equal(actions, answers(policy, -seen))
+    np.testing.assert_allclose(np.linalg.norm(actions, axis=1), 1, atol=1e-6)
+    assert (Rotation.from_quat(actions) * target(vectors).inv()).magnitude().max() < 0.1
+
+
+def test_a_unit_vector_is_not_taken_for_a_quaternion(learn, tmp_path):
+    def episode(random):
+        angle = turning(random)
+        heading = np.c_[np.sin(angle), np.cos(angle), np.zeros((STEPS, 2))]
+        return {"heading": heading}, 3 * np.sin(angle)
+
+    policy, _ = learn(episodes_of(tmp_path / "d.hdf5", episode), chunk=1)
+    assert policy.act(np.array([-0.8, 0.6, 0, 0])) == pytest.approx(-2.4, abs=0.2)
+
+
+def chasing(random):
+    """A robot far from the origin, whose target leads it by a millimetre in the way it is told."""
+    way = np.full((STEPS, 1), random.uniform(-1, 1))
+    position = random.uniform(-5, 5) + 0.001 * way * np.arange(STEPS)[:, None]
+    return {"way": way, "position": position}, position + 0.001 * way
+
+
+def test_targets_are_learned_as_offsets_far_finer_than_their_range(learn, tmp_path):
+    demos = episodes_of(tmp_path / "d.hdf5", chasing, count=60)
+    probes = [{"way": [w], "position": [p]} for w in (-0.6, 0.6) for p in (-3.0, 0.5, 3.0)]
+    expected = [[probe["position"][0] + 0.001 * probe["way"][0]] for probe in probes]
+
+    def error(**settings):
+        policy, result = learn(demos, history=1, batch_size=128, **settings)
+        return np.abs(answers(policy, probes) - expected).max(), result.settings["relative"]
+
+    (found, is_relative), (plain, _) = error(), error(relative=False)
+    assert is_relative
+    assert found < 2e-4 < plain
+
+
+def test_relative_actions_need_something_to_be_relative_to(learn, tmp_path):
+    with pytest.raises(imitate.InputError, match="no observation follows the action"):
+        learn(demos_of(tmp_path / "d.hdf5", steer), relative=True)
+
+
+def test_a_new_chunk_takes_over_gradually_but_a_class_at_once(learn, tmp_path):
+    def episode(random):
+        goal = np.full((STEPS, 1), random.uniform(-1, 1))
+        return {"goal": goal}, np.c_[goal, np.sign(goal)]
+
+    demos = episodes_of(tmp_path / "d.hdf5", episode, count=60)
+    policy, _ = learn(demos, chunk=8, execute=4, blend=3, batch_size=128)
+    actions = np.array([policy.act(np.array([goal])) for goal in [-0.8] * 4 + [0.8] * 4])
+    np.testing.assert_allclose(actions[:, 0], [-0.8] * 4 + [-0.4, 0, 0.4, 0.8], atol=0.05)
+    assert actions[:, 1].tolist() == [-1] * 4 + [1] * 4
