@@ -43,3 +43,8 @@ def require_version(path: object, found: object, newest: int) -> None:
             f"{path} has format version {found}, but this Imitate reads up to version {newest}. "
             "Upgrade Imitate to open it."
         )
+
+
+def first_line(error: BaseException) -> str:
+    """Of another library's message, to quote within a sentence of ours."""
+    return str(error).strip().partition("\n")[0].rstrip(".")

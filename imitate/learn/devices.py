@@ -2,12 +2,13 @@
 
 import re
 import statistics
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import torch
 from torch import Tensor, nn
 
-from imitate.core.errors import InputError
+from imitate.core.errors import InputError, UnavailableError, first_line
 from imitate.core.process import cores
 from imitate.learn.launch import place
 
@@ -22,7 +23,9 @@ def choose_device(name: str | None) -> torch.device:
     Under `torchrun`, each process of a machine has a GPU of its own.
     """
     own = place()
-    present = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    # The count includes GPUs whose driver is too old for this torch.
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    present = [f"cuda:{number}" for number in range(gpus)]
     present += ["mps"] * (own.processes == 1 and torch.backends.mps.is_available()) + ["cpu"]
     wanted = (name or "auto").lower().replace("auto", present[0].partition(":")[0])
     if own.processes > 1 and wanted.startswith("cuda:"):
@@ -35,7 +38,24 @@ def choose_device(name: str | None) -> torch.device:
             f"there is no device '{name}' here. Choose from: {', '.join(present)}; or leave out "
             "--device."
         )
+    try:
+        torch.ones(1, device=wanted)  # A GPU may be taken, or older than any of torch's kernels.
+    except RuntimeError as error:
+        raise UnavailableError(
+            f"torch {torch.__version__} cannot use {wanted} ({first_line(error)}). Give --device "
+            "cpu, or free that GPU, or install a torch that supports it."
+        ) from error
     return torch.device(wanted)
+
+
+@contextmanager
+def within_memory(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise UnavailableError(
+            f"{device} ran out of memory. Lower --batch-size or --image-size, or give --device cpu."
+        ) from error
 
 
 def room_for_data(device: torch.device) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 import safetensors.torch
 from torch import Tensor
 
-from imitate.core.errors import InputError, UnavailableError
+from imitate.core.errors import InputError, UnavailableError, first_line
 
 FILE = "model.safetensors"
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -85,7 +85,7 @@ def _download(name: str, usual: str) -> Path:
             "Check its spelling; for a private or gated model, run: hf auth login"
         ) from None
     except Exception as error:  # The client's transports raise errors with no common base.
-        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
+        cause = first_line(error.__cause__ or error)
         raise UnavailableError(
             f"{name} is not a folder, and cannot be fetched from the Hugging Face hub ({cause}). "
             f"Check the connection, or on a machine that has one run `hf download {name} {FILE} "
