@@ -4,7 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+
+def running_statistics(module: nn.Module) -> list[Tensor]:
+    """Of batch normalisation. The latest ones describe the latest weights, not their average."""
+    names = ("running_mean", "running_var")
+    return [buffer for name, buffer in module.named_buffers() if name.endswith(names)]
 
 
 class Average:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from imitate.learn import devices
 from imitate.learn.adamw import clipped
-from imitate.learn.averaging import Average
+from imitate.learn.averaging import Average, running_statistics
 from imitate.learn.cuda_graph import Replayed
 from imitate.learn.objective import Batch, Objective, Steps
 from imitate.learn.optimiser import Optimiser
@@ -44,7 +44,8 @@ class Trainer:
         self._objective, self._source = objective, source
         self._optimiser = Optimiser(self.module, recipe.weight_decay)
         parameters = self._optimiser.parameters
-        self._average = Average(parameters, recipe.averaging) if recipe.averaging else None
+        averaged = parameters + running_statistics(self.module)
+        self._average = Average(averaged, recipe.averaging) if recipe.averaging else None
         self._device = parameters[0].device
         self._in_bfloat16 = not recipe.eager and devices.has_fast_bfloat16(self._device)
         self._rate, self._done = (torch.zeros((), device=self._device) for _ in range(2))
@@ -136,6 +137,7 @@ class Trainer:
     def _equipped(self) -> Iterator[tuple[Iterator[Batch], Callable[[Batch], None]]]:
         """The input of each update to come, and the quickest way here to make one."""
         with ExitStack() as stack:
+            stack.enter_context(devices.within_memory(self._device))
             stack.enter_context(devices.own_noise(self._device))
             threads = devices.threads_for(self.module, self.recipe.batch_size)
             stack.enter_context(torch_threads(threads))

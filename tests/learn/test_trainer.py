@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch import nn
 
+from imitate import InputError
 from imitate.learn import devices
 from imitate.learn.averaging import Average
 from imitate.learn.objective import Objective
@@ -93,6 +94,25 @@ def test_averaged_weights_are_nearer_the_optimum_while_the_rate_is_high():
         return line.bias.square().mean().item()
 
     assert error(0.3) < error(0) / 3
+
+
+def test_averaged_weights_get_the_batch_statistics_that_suit_them():
+    layers = nn.Sequential(nn.Linear(1, 1), nn.BatchNorm1d(1, momentum=1))
+    inputs = torch.linspace(-1, 1, 9)[:, None]
+    drifting = Objective(layers, lambda _: 0 * layers(inputs).sum() - layers[0].bias.sum())
+    trainer = Trainer(drifting, pictures(), recipe(updates=200, averaging=0.5))
+    start = layers[0].bias.item()
+    weights = trained(trainer)
+    assert weights["0.bias"] > start + 1
+    assert weights["1.running_mean"].item() == pytest.approx(weights["0.bias"].item(), abs=0.02)
+
+
+def test_running_out_of_memory_names_the_cure():
+    def loss(_):
+        raise torch.OutOfMemoryError("Tried to allocate 2 GiB")
+
+    with pytest.raises(InputError, match="out of memory. Lower --batch-size"):
+        trained(Trainer(Objective(nn.Linear(1, 1), loss), pictures(), recipe()))
 
 
 def test_minutes_count_the_time_already_spent_but_no_pauses(monkeypatch):
