@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import torch
 
+from imitate.core.errors import InputError, first_line
 from imitate.learn.objective import Batch
 
 REHEARSALS = 3
@@ -49,5 +50,13 @@ class Replayed:
 
     def _capture(self) -> None:
         """Records the kernels, and runs none. Other threads, which prefetch, may carry on."""
-        with torch.cuda.graph(self._graph, stream=self._side, capture_error_mode="thread_local"):
-            self._update(self._inputs)
+        capture = torch.cuda.graph(
+            self._graph, stream=self._side, capture_error_mode="thread_local"
+        )
+        try:
+            with capture:
+                self._update(self._inputs)
+        except RuntimeError as error:  # The rehearsals ran, so only the graph can be at fault.
+            raise InputError(
+                f"an update cannot be made into a CUDA graph ({first_line(error)}). Add --eager."
+            ) from error

@@ -22,6 +22,7 @@ def prefetched(
     def fetch(chosen: Tensor) -> Batch:
         if side is None:
             return source.at(chosen)
+        torch.cuda.set_device(device)  # A new thread is on GPU 0, and would take memory there.
         with torch.cuda.stream(side):
             batch = source.at(chosen)
         side.synchronize()  # Only this thread waits.

@@ -108,6 +108,13 @@ def test_an_update_of_each_policy_can_be_captured_in_bfloat16(tmp_path, monkeypa
     assert_same(replayed, weights("plain"))
 
 
+def test_a_loss_that_cannot_be_captured_is_told_of_eager():
+    trainer = seeing()
+    trainer.module.register_forward_hook(lambda *call: call[-1] / call[-1].max().item())
+    with imitated_graphs(), pytest.raises(imitate.InputError, match="CUDA graph.*Add --eager"):
+        trained(trainer)
+
+
 def test_the_imitated_graph_refuses_what_a_real_one_does():
     x = torch.ones(3)
     for wrong in (lambda: x.sum().item(), lambda: x[x > 0], lambda: x[[0, 1]]):
