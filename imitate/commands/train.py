@@ -90,9 +90,13 @@ def _train(
     if given.task:
         given = replace(given, task=find_task(given.task).name)
     tasks = simulated_tasks(opened, given.task) if given.rollouts else []
+    if given.head or given.encoder or given.weights or given.device:
+        from imitate.learn.parts import require_parts
+
+        require_parts(given)
     data = gather_course(opened, given, parent)
 
-    # All that could be refused without torch has been, since it takes seconds to import.
+    # Torch takes seconds to import, so it waits until all that can be refused without it has been.
     from imitate.commands.trials import Trials
     from imitate.learn.devices import choose_device
     from imitate.learn.fitting import fit

@@ -37,15 +37,8 @@ class Seeing:
         if not transfer:
             cameras.fit([torch.from_numpy(frames) for frames in self.columns.values()])
         for encoder in cameras.encoders:
-            if transfer and encoder in transfer.encoders:
-                continue
-            if isinstance(encoder, Pretrained):
-                encoder.load_pretrained(settings.weights)
-            elif settings.weights or settings.frozen:
-                raise InputError(
-                    f"the encoder '{settings.encoder}' is not pretrained. Choose one that is with "
-                    "--encoder, or leave out --weights and --frozen."
-                )
+            if not (transfer and encoder in transfer.encoders):
+                load_published(encoder, settings)
         some = slice(None, None, 1 + len(data.actions) // AT_ONCE)
         cameras.centre([torch.from_numpy(frames[some]) for frames in self.columns.values()])
         if settings.frozen:
@@ -73,3 +66,13 @@ class Seeing:
                 scaled = self._cameras.scaled([frames.to(device) for frames in pictures])
                 yield {SIGHTS: self._cameras.encode(scaled).half().cpu().numpy()}
                 bar.update(len(pictures[0]))
+
+
+def load_published(encoder: object, settings: TrainSettings) -> None:
+    if isinstance(encoder, Pretrained):
+        encoder.load_pretrained(settings.weights)
+    elif settings.weights or settings.frozen:
+        raise InputError(
+            f"the encoder '{settings.encoder}' is not pretrained. Choose one that is with "
+            "--encoder, or leave out --weights and --frozen."
+        )
