@@ -1,13 +1,11 @@
 """`imitate multiply`"""
 
-import math
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from imitate.commands.record import MOST_PIXELS_A_STEP, WORLDS
 from imitate.core import seeds
-from imitate.core.errors import InputError, UnavailableError, require_between
+from imitate.core.errors import InputError, require_between
 from imitate.core.process import Interrupted, stop_requests
 from imitate.core.progress import progress_bar
 
@@ -54,8 +52,8 @@ def multiply(
     """
     from imitate.commands.multiply_source import open_source
     from imitate.commands.recording_session import recording_session
+    from imitate.commands.stage import staged
     from imitate.data.formats.folder import episode_ids
-    from imitate.envs.cameras import parse_names, parse_size, with_cameras
     from imitate.envs.overtime import with_time_for
     from imitate.multiplying.demonstrator import Demonstrator
     from imitate.multiplying.scenes import scene_of
@@ -65,19 +63,12 @@ def multiply(
     require_between("episodes", episodes, 1, 1_000_000)
     require_between("noise", noise, 0, 3)
     require_between("seed", seed, 0, seeds.LARGEST)
-    opened, size, path = open_source(source, task), parse_size(image_size), Path(dataset)
+    opened, path = open_source(source, task), Path(dataset)
     found = opened.task
-    names = found.cameras if cameras is None else parse_names(cameras)
-    pixels = max(1, len(names) * math.prod(size))
 
     with ExitStack() as held:
-        worlds = max(1, min(episodes, WORLDS, MOST_PIXELS_A_STEP // pixels))
-        env = held.enter_context(closing(found.make(worlds)))
-        scene = scene_of(env, found.name)
-        try:
-            env = with_cameras(env, names, size)
-        except UnavailableError as error:
-            raise UnavailableError(f"{error}\nOr make no images: add --cameras none.") from None
+        bare, env = held.enter_context(staged(found, episodes, cameras, image_size))
+        scene = scene_of(bare, found.name)
         needed = replace(env.spec, observations={n: env.spec.observations[n] for n in scene.reads})
         sights = (
             scene.see({name: shown.observations[name][:] for name in scene.reads})

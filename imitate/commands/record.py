@@ -1,22 +1,18 @@
 """`imitate record`"""
 
-import math
 import re
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from imitate.core import seeds
-from imitate.core.errors import InputError, UnavailableError, require_between
+from imitate.core.errors import InputError, require_between
 from imitate.core.process import Interrupted, stop_requests, until
 from imitate.core.progress import progress_bar
 from imitate.core.rollout import rollout
 
 TELEOP = "teleop"
-# Fixed, so that the order of a dataset's episodes does not depend on the machine.
-WORLDS = 32
-MOST_PIXELS_A_STEP = 2**21
 
 
 @dataclass(frozen=True)
@@ -67,7 +63,7 @@ def record(
         note: With teleop, an instruction to show on the page.
     """
     from imitate.commands.recording_session import recording_session
-    from imitate.envs.cameras import parse_names, parse_size, with_cameras
+    from imitate.commands.stage import staged
     from imitate.envs.catalogue import find_task
     from imitate.envs.overtime import with_time_for
     from imitate.envs.pacing import RealTime
@@ -78,19 +74,12 @@ def record(
     by_hand = by == TELEOP
     if not by_hand and (port or spacemouse or note):
         raise InputError("--port, --spacemouse and --note are for driving. Add --by teleop.")
-    found, size = find_task(task), parse_size(image_size)
-    names = found.cameras if cameras is None else parse_names(cameras)
-    pixels = max(1, len(names) * math.prod(size))
-    worlds = 1 if by_hand else max(1, min(episodes, WORLDS, MOST_PIXELS_A_STEP // pixels))
+    found = find_task(task)
     default = Path("datasets", re.sub(r"[^\w-]+", "-", Path(task).name.removesuffix(".toml")))
     path = Path(dataset or default)
 
     with ExitStack() as held:
-        env = held.enter_context(closing(found.make(worlds)))
-        try:
-            env = with_cameras(env, names, size)
-        except UnavailableError as error:
-            raise UnavailableError(f"{error}\nOr record no images: add --cameras none.") from None
+        _, env = held.enter_context(staged(found, 1 if by_hand else episodes, cameras, image_size))
         if by_hand:
             from imitate.commands.teleop import teleoperation
 
