@@ -23,12 +23,14 @@ MOST_DIFFERENCES = 6
 LONGEST_CHUNK = 16
 MOST_PLAIN_STEPS = 20_000
 BLEND = 1
+PINNED_BY_VERSION_1 = ("obs", "head", "components", "history", "width", "depth", "sparsity", "seed")
 
 
 def resolve(
     given: TrainSettings, data: Demonstrations, parent: Parent | None = None
 ) -> tuple[TrainSettings, Architecture, Recipe]:
     """Settings that would repeat this run whatever the defaults become, and what they stand for."""
+    given = given if parent else _as_written(given)
     architecture = (
         parent.design(given, data, _architecture) if parent else _architecture(given, data)
     )
@@ -52,6 +54,13 @@ def resolve(
     return settings, architecture, recipe
 
 
+def _as_written(given: TrainSettings) -> TrainSettings:
+    """Version 1 saved every choice that it had, and had none of trunks, offsets or blends."""
+    if given.trunk or any(getattr(given, name) is None for name in PINNED_BY_VERSION_1):
+        return given
+    return replace(given, trunk="plain", relative=bool(given.relative), blend=given.blend or 0)
+
+
 def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
     if not data.pictures and (given.frozen or (given.encoder or NO_ENCODER).lower() != NO_ENCODER):
         raise InputError("no camera is used, so there is nothing to encode. Leave out --encoder.")
@@ -61,12 +70,14 @@ def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
     turning = {first + place for first in action_quaternions for place in range(4)}
     classes = tuple(() if i in turning else few for i, few in enumerate(_classes(data, sample)))
     continuous = [i for i, few in enumerate(classes) if not few and i not in turning]
+    action_angles = tuple(angle for angle in action_angles if angle in continuous)
     targets = geometry.find_anchors(sample, continuous, action_angles)
     if given.relative and not targets:
         raise InputError(
             "no observation follows the action, so there is nothing for it to be relative to. "
             "Add the robot's position with --obs, or leave out --relative."
         )
+    anchors = () if given.relative is False else targets
     is_discrete = all(classes)
     is_demanding = data.pictures or targets or len(data.actions) > MOST_PLAIN_STEPS
     trunk = given.trunk or ("residual" if is_demanding else "plain")
@@ -91,9 +102,10 @@ def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
         image_size=_or(given.image_size, IMAGE_SIZE),
         angles=angles,
         quaternions=quaternions,
+        bearings=geometry.find_bearings(sample, angles, anchors),
         action_angles=action_angles,
         action_quaternions=action_quaternions,
-        anchors=() if given.relative is False else targets,
+        anchors=anchors,
         blend=_or(given.blend, max(0, min(BLEND, execute, chunk - execute)) if targets else 0),
     )
 
@@ -174,18 +186,7 @@ def _chunk(sample: Demonstrations) -> int:
     return LONGEST_CHUNK
 
 
-def _differences(data: Demonstrations) -> tuple[tuple[int, int], ...]:
-    """Pairs of observations that look like points in one space, as a goal and an object do."""
-
-    def comparable(pair: tuple[int, int]) -> bool:
-        chosen = [data.inputs[position] for position in pair]
-        features = [data.spec.observations[i.name] for i in chosen]
-        first, second = (data.observations[i.name][:, i.columns] for i in chosen)
-        if first.shape != second.shape or any(feature.kind != "vector" for feature in features):
-            return False
-        spreads = np.linalg.norm(first.std(axis=0)), np.linalg.norm(second.std(axis=0))
-        apart = np.linalg.norm(first.mean(axis=0) - second.mean(axis=0))
-        return bool(apart < sum(spreads) and max(spreads) < 5 * min(spreads))
-
-    pairs = filter(comparable, itertools.combinations(range(len(data.inputs)), 2))
-    return tuple(itertools.islice(pairs, MOST_DIFFERENCES))
+def _differences(sample: Demonstrations) -> tuple[tuple[int, int], ...]:
+    pairs = itertools.combinations(enumerate(sample.inputs), 2)
+    alike = ((a, b) for (a, x), (b, y) in pairs if geometry.share_a_space(sample, x, y))
+    return tuple(itertools.islice(alike, MOST_DIFFERENCES))

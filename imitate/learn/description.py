@@ -24,8 +24,13 @@ def describe(cloning: Cloning, data: Demonstrations) -> Iterator[str]:
             for name, frames in data.pictures.items()
         )
         yield f"cameras    {', '.join(sizes)}; {shape.encoder} encoder"
-    if rotations := [part.text(data.spec) for part in (*shape.angles, *shape.quaternions)]:
+    rotations = [f"action[{angle}]" for angle in shape.action_angles]
+    rotations += [f"action[{first}:{first + 4}]" for first in shape.action_quaternions]
+    rotations += [part.text(data.spec) for part in (*shape.angles, *shape.quaternions)]
+    if rotations:
         yield f"rotations  {_some(rotations)}"
+    if poses := [bearing.pose.text(data.spec) for bearing in shape.bearings]:
+        yield f"poses      {_some(poses)}, with the robot's place in that frame"
     if anchors := [f"{anchor.observation}[{anchor.column}]" for anchor in shape.anchors]:
         yield f"actions    offsets from {_some(anchors)}"
     if cloning.constants:

@@ -5,18 +5,24 @@ The Spec is believed where it says. Most files do not, and there the demonstrati
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from imitate.core.spec import Array, Feature
+from imitate.data.action_checks import _may_be_gripper
 from imitate.learn.demonstrations import Demonstrations
-from imitate.policy.architecture import Anchor
+from imitate.policy.architecture import Anchor, Bearing
 from imitate.policy.inputs import Input
 
 NEAR = 0.2
 """The most that a target's mean squared distance from its anchor can be, over its variance."""
 SMOOTH = 0.4
 """The most that a position usually moves in a step, over its deviation."""
+STALLED = 0.05
+"""The most steps, as a share, in which a free part stands still well short of its target."""
+RATE = 0.9
+"""A column is a velocity if it has this correlation with the steps of another."""
 
 
 def observed_rotations(sample: Demonstrations) -> tuple[tuple[Input, ...], tuple[Input, ...]]:
@@ -29,11 +35,7 @@ def observed_rotations(sample: Demonstrations) -> tuple[tuple[Input, ...], tuple
             angles += [Input(name, column, column + 1) for column in turning]
             fours = _quaternions(name, feature, values, previous)
             quaternions += [Input(name, first, first + 4) for first in fours]
-
-    def is_read(part: Input) -> bool:
-        named = (chosen for chosen in sample.inputs if chosen.name == part.name)
-        return any(chosen.start <= part.start and part.stop <= chosen.stop for chosen in named)
-
+    is_read = partial(_is_read, sample)
     return tuple(filter(is_read, angles)), tuple(filter(is_read, quaternions))
 
 
@@ -53,14 +55,20 @@ def find_anchors(
     """For each of these components that is a target, the input that follows it most closely.
 
     A gripper has none: its opening stops at whatever it holds, while its target must stay beyond.
+    Nor is a velocity or the last action one, since offsets from those would only add up errors.
     """
-    excluded = {
+    spec = sample.spec
+    excluded = {component for component in components if _may_be_gripper(spec, component)} | {
         component
-        for group in sample.spec.groups or ()
-        if group.space == "gripper" or group.mode not in (None, "absolute")
+        for group in spec.groups or ()
+        if group.mode not in (None, "absolute")
         for component in range(group.start, group.stop)
     }
-    vectors = [i for i in sample.inputs if sample.spec.observations[i.name].kind == "vector"]
+    vectors = [
+        chosen
+        for chosen in sample.inputs
+        if spec.observations[chosen.name].kind == "vector" and "action" not in chosen.name.lower()
+    ]
     places = [(i.name, column) for i in vectors for column in range(i.start, i.stop)]
     if not places:
         return ()
@@ -69,7 +77,8 @@ def find_anchors(
         np.hstack([sample.observations[i.name][at, i.columns] for i in vectors])
         for at in (rows, sample.shifted(-1)[rows])
     )
-    is_jumpy = np.median(np.abs(seen - before), axis=0) > SMOOTH * seen.std(axis=0)
+    steps = seen - before
+    is_jumpy = np.median(np.abs(steps), axis=0) > SMOOTH * seen.std(axis=0)
     anchors = []
     for component in sorted(set(components) - excluded):
         target = sample.actions[rows, component, None].astype(float)
@@ -77,9 +86,60 @@ def find_anchors(
         if component in angles:
             gaps, variance = _wrapped(gaps), -2 * np.log(abs(np.exp(1j * target).mean()))
         distances = np.where(is_jumpy, np.inf, (gaps**2).mean(axis=0))
-        if distances.min() < NEAR * variance:
-            anchors.append(Anchor(component, *places[distances.argmin()]))
+        if distances[best := distances.argmin()] < NEAR * variance:
+            stalls = np.abs(gaps[:, best]) > np.maximum(variance**0.5 / 5, 50 * abs(steps[:, best]))
+            if stalls.mean() <= STALLED and not _is_rate(seen[:, best], np.delete(steps, best, 1)):
+                anchors.append(Anchor(component, *places[best]))
     return tuple(anchors)
+
+
+def _is_rate(values: Array, steps: Array) -> bool:
+    values, steps = values - values.mean(), steps - steps.mean(axis=0)
+    lengths = np.linalg.norm(values) * np.linalg.norm(steps, axis=0)
+    return bool((values @ steps > RATE * lengths).any())
+
+
+def find_bearings(
+    sample: Demonstrations, angles: Sequence[Input], anchors: Sequence[Anchor]
+) -> tuple[Bearing, ...]:
+    """Each (x, y, angle) that lies among the first two coordinates of the robot's own position.
+
+    Contact goes the same way wherever it happens, which only the object's own frame shows.
+    """
+    if len(anchors) < 2:
+        return ()
+    x, y = anchors[:2]
+    if (x.observation, x.column + 1) != (y.observation, y.column):
+        return ()
+    robot = Input(x.observation, x.column, y.column + 1)
+    taken = [
+        *angles,
+        Input(robot.name, x.column, y.column),
+        Input(robot.name, y.column, robot.stop),
+    ]
+
+    def is_pose(angle: Input) -> bool:
+        place = Input(angle.name, angle.start - 2, angle.start)
+        clashes = (i.name == place.name and place.start <= i.start < place.stop for i in taken)
+        return _is_read(sample, place) and not any(clashes) and share_a_space(sample, place, robot)
+
+    return tuple(Bearing(Input(a.name, a.start - 2, a.stop), robot) for a in angles if is_pose(a))
+
+
+def share_a_space(sample: Demonstrations, *parts: Input) -> bool:
+    """Whether two inputs look like points in one space, as a goal and an object do."""
+    first, second = (sample.observations[part.name][:, part.columns] for part in parts)
+    kinds = {sample.spec.observations[part.name].kind for part in parts}
+    if first.shape != second.shape or kinds != {"vector"}:
+        return False
+    spreads = np.linalg.norm(first.std(axis=0)), np.linalg.norm(second.std(axis=0))
+    apart = np.linalg.norm(first.mean(axis=0) - second.mean(axis=0))
+    return bool(apart < sum(spreads) and max(spreads) < 5 * min(spreads))
+
+
+def _is_read(sample: Demonstrations, part: Input) -> bool:
+    named = (chosen for chosen in sample.inputs if chosen.name == part.name)
+    return any(chosen.start <= part.start and part.stop <= chosen.stop for chosen in named)
 
 
 def _wrapped(angles: Array) -> Array:
@@ -100,12 +160,18 @@ def _quaternions(name: str, feature: Feature, values: Array, previous: Array) ->
     if feature.quaternions is not None:
         yield from (quaternion.start for quaternion in feature.quaternions)
         return
-    first = 0
-    while first + 4 <= values.shape[1]:
+    errors = {}
+    for first in range(values.shape[1] - 3):
         four = values[:, first : first + 4]
-        if np.allclose((four**2).sum(axis=1), 1, atol=0.01) and (
-            "quat" in name.lower() or ((four * four[previous]).sum(axis=1) < -0.95).any()
-        ):
-            yield first
-            first += 3
-        first += 1
+        error = np.abs((four**2).sum(axis=1) - 1).max()
+        # A gripper at ±1 beside three small turns has unit length and changes its sign, too.
+        is_switch = (np.abs(four) == 1).all(axis=0).any()
+        flips = not is_switch and ((four * four[previous]).sum(axis=1) < -0.95).any()
+        if error <= 0.01 and (flips or "quat" in name.lower()):
+            errors[first] = error
+    # A small neighbour can pass for a component that is near 0, but it fits less well.
+    found: list[int] = []
+    for first in sorted(errors, key=errors.__getitem__):
+        if all(abs(first - other) >= 4 for other in found):
+            found.append(first)
+    yield from sorted(found)
