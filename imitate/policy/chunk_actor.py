@@ -46,6 +46,10 @@ class ChunkActor:
         is_simple = shape.head in HEADS.built_in and not (shape.cameras or sample)
         self._tape = self._taped() if size == 1 and is_simple and not batched else None
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy has arrays of its own, which this tape would neither read nor write."""
+        return vars(self) | {"_tape": None}
+
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
         self._steps[worlds] = 0
         if self._sample:

@@ -45,6 +45,8 @@ class Told:
         self._actor, self._condition = actor, one_hot(task, tasks)
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # `copy` asks before there is an actor.
+            raise AttributeError(name)
         return getattr(self._actor, name)
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:

@@ -1,10 +1,16 @@
 """Rotations and targets, found in files that say nothing of them."""
 
+import copy
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
 import imitate
+from imitate.data.opening import open_dataset
+from imitate.learn.defaults import resolve
+from imitate.learn.gathering import gather, select
+from imitate.learn.settings import TrainSettings
 from tests.demos import answers, demos_of, steer, write_demos
 
 STEPS = 40
@@ -114,3 +120,87 @@ def test_a_new_chunk_takes_over_gradually_but_a_class_at_once(learn, tmp_path):
     actions = np.array([policy.act(np.array([goal])) for goal in [-0.8] * 4 + [0.8] * 4])
     np.testing.assert_allclose(actions[:, 0], [-0.8] * 4 + [-0.4, 0, 0.4, 0.8], atol=0.05)
     assert actions[:, 1].tolist() == [-1] * 4 + [1] * 4
+
+
+def swaying(random, size):
+    """Smooth, and with no two columns alike."""
+    times = np.arange(STEPS)[:, None]
+    return np.sin(random.uniform(0, 6, size) + random.uniform(0.04, 0.12, size) * times)
+
+
+def chosen_for(demos):
+    data = gather(select([open_dataset(demos)], None), TrainSettings())
+    return resolve(TrainSettings(), data)[1]
+
+
+@pytest.mark.parametrize("turn", [0, 0.02])
+def test_a_gripper_beside_three_small_turns_still_opens_and_closes(learn, tmp_path, turn):
+    def episode(random):
+        wish = swaying(random, 1)
+        return {"wish": wish}, np.c_[turn * swaying(random, 3), np.sign(wish)]
+
+    policy, _ = learn(episodes_of(tmp_path / "d.hdf5", episode), chunk=1, updates=100)
+    assert answers(policy, np.array([[-0.8], [0.8]]))[:, 3].tolist() == [-1, 1]
+
+
+def test_a_small_height_is_not_taken_into_the_quaternion_after_it(tmp_path):
+    def episode(random):
+        yaw, height = swaying(random, 2).T
+        down = np.c_[np.cos(yaw), np.sin(yaw), 0.02 * swaying(random, 2)]
+        down *= random.choice([-1, 1], (STEPS, 1)) / np.linalg.norm(down, axis=1, keepdims=True)
+        return {"state": swaying(random, 1)}, np.c_[0.05 + 0.03 * height, down]
+
+    assert chosen_for(episodes_of(tmp_path / "d.hdf5", episode)).action_quaternions == (1,)
+
+
+def test_an_angle_that_is_only_ever_pi_of_either_sign_is_given_back(learn, tmp_path):
+    def episode(random):
+        state = swaying(random, 1)
+        return {"state": state}, np.c_[state, random.choice([-np.pi, np.pi], STEPS)]
+
+    policy, _ = learn(episodes_of(tmp_path / "d.hdf5", episode), updates=2)
+    assert abs(policy.act(np.zeros(1))[1]) == pytest.approx(np.pi)
+
+
+@pytest.mark.parametrize(("place", "held"), [(2, 0), (0, 0.15)], ids=["last", "stalling"])
+def test_a_gripper_in_a_file_with_no_spec_is_not_relative(tmp_path, place, held):
+    def episode(random):
+        targets = swaying(random, 3)
+        targets[:, place] = (0.5 + 2 * targets[:, place]).clip(0, 1)
+        joints = np.r_[targets[:1], targets[:-1]]
+        joints[:, place] = joints[:, place].clip(min=held)
+        return {"joints": joints}, targets
+
+    anchors = chosen_for(episodes_of(tmp_path / "d.hdf5", episode)).anchors
+    assert {anchor.component for anchor in anchors} == {0, 1} - {place}
+
+
+@pytest.mark.parametrize("name", ["velocity", "last_action"])
+def test_a_speed_is_not_an_offset_from_the_speed_before(tmp_path, name):
+    def episode(random):
+        speeds = swaying(random, 2)
+        before = np.r_[speeds[:1], speeds[:-1]]
+        place = 0.01 * before.cumsum(axis=0) if name == "velocity" else swaying(random, 2)
+        return {"place": place, name: before}, speeds
+
+    assert not chosen_for(episodes_of(tmp_path / "d.hdf5", episode)).anchors
+
+
+def test_settings_saved_by_version_1_keep_a_plain_trunk_and_absolute_actions(learn, tmp_path):
+    demos, config = episodes_of(tmp_path / "d.hdf5", chasing), tmp_path / "old.train.toml"
+    config.write_text(
+        'obs = "way,position"\nhead = "mixture"\ncomponents = 4\nhistory = 1\nchunk = 16\n'
+        "execute = 8\nwidth = 128\ndepth = 3\nupdates = 3600\nbatch_size = 128\n"
+        "learning_rate = 0.006\nweight_decay = 0.1\nsparsity = 0.3\nheld_out = 0.05\nseed = 0\n"
+    )
+    settings = learn(demos, config=config, updates=1)[1].settings
+    assert (settings["trunk"], settings["relative"], settings["blend"]) == ("plain", False, 0)
+
+
+@pytest.mark.parametrize("tasks", [("Left",), ("Left", "Right")])
+def test_a_copy_of_a_policy_acts_as_the_policy_does(tmp_path, tasks):
+    demos = [demos_of(tmp_path / f"{task}.hdf5", steer, env_name=task) for task in tasks]
+    policy = imitate.load_policy(imitate.train(*demos, out=tmp_path / "p", updates=20).policy)
+    policy.reset(task=next(iter(policy.tasks), None))
+    twin, state = copy.deepcopy(policy), np.array([0.7, -0.4])
+    np.testing.assert_allclose(twin.act(state), policy.act(state), atol=1e-5)
