@@ -21,7 +21,7 @@ from imitate.coarse_to_fine.scripts import (
     wait,
 )
 from imitate.coarse_to_fine.skill import Skill, View
-from imitate.coarse_to_fine.survey import table_colour, with_visibility
+from imitate.coarse_to_fine.visibility import table_colour, with_visibility
 from imitate.core.spec import Array
 
 STAGE, PHASE, ESTIMATE = "stage", "phase", "bottleneck"

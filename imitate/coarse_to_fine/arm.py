@@ -13,6 +13,7 @@ from imitate.core.errors import InputError
 from imitate.core.spec import ActionGroup, Array, Arrays, Spec
 
 CAMERA, POSE, OPENING, FORCE = SENSES = "wrist", "ee_pose", "gripper", "force"
+SHORTEST = 3
 FELT = 2.0
 """Newtons, below which the hand counts as moving freely."""
 
@@ -71,6 +72,16 @@ class Arm:
     def seen_in(cls, spec: Spec, episode: Episode) -> "Arm":
         """The arm, with the lag that best explains how it followed the episode's actions."""
         arm = cls(spec)
+        numbers = [
+            episode.observations[name][:] for name in arm.spec.observations.keys() - {CAMERA}
+        ]
+        is_finite = all(np.isfinite(series).all() for series in [episode.actions, *numbers])
+        has_rotations = episode.observations[POSE][:][:, 3:].any(axis=1).all()
+        if len(episode) < SHORTEST or not is_finite or not has_rotations:
+            raise InputError(
+                f"the demonstration has fewer than {SHORTEST} steps, or numbers that are missing "
+                "or not finite. `imitate data info` says where; record it again."
+            )
         path = arm.path(episode)
         asked = arm.twist(episode.actions[: len(path) - 1])[:, :3]
         behind = asked - np.diff(path.poses[:, :3, 3], axis=0)

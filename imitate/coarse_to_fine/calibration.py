@@ -17,8 +17,9 @@ from imitate.coarse_to_fine.poses import length
 from imitate.core.errors import InputError
 from imitate.core.spec import Array
 
-SPAN, EVERY = 8, 3
-"""A corner is followed through so many images, from every third."""
+SPAN, EVERY = 24, 6
+"""A corner is followed through so many images, from every sixth. Short tracks confuse the lens
+with the distance."""
 WORKING_WIDTH = 192
 LEAST_TRACKS, MOST_TRACKS, TRIAL_TRACKS = 30, 600, 80
 NOISE = 0.004

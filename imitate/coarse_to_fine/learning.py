@@ -13,8 +13,9 @@ from imitate.coarse_to_fine.poses import length, planar
 from imitate.coarse_to_fine.replay import brisk
 from imitate.coarse_to_fine.skill import Skill, View
 from imitate.coarse_to_fine.stages import Stage, split
-from imitate.coarse_to_fine.survey import Survey, survey, table_colour, with_visibility
+from imitate.coarse_to_fine.survey import survey
 from imitate.coarse_to_fine.training import train
+from imitate.coarse_to_fine.visibility import table_colour, with_visibility
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
 from imitate.core.progress import log
@@ -70,7 +71,7 @@ def learn(material: Material, updates: int, seed: int, symmetries: Sequence[int]
         path = brisk(stage.replayed(shown))
         skill = Skill(found.sight, found.visible, eyes, _beside(found.placement, path))
         approach = np.arange(stages[index - 1].end if index else 0, stage.entry + 1)
-        placement = _as_demonstrated(skill, found, material.demonstration, shown, approach)
+        placement = as_demonstrated(skill, found.placement, material, approach)
         skills.append(replace(skill, path=_beside(placement, path)))
     lookout = np.ptp(material.poses(stages[0])[:, 2, 3])
     return Routine(material.arm, skills, float(lookout))
@@ -81,28 +82,30 @@ def _beside(placement: Array, path: Path) -> Path:
     return path.carried(np.linalg.inv(planar(placement)))
 
 
-def _as_demonstrated(
-    skill: Skill, found: Survey, demonstration: Episode, shown: Path, approach: Array
-) -> Array:
-    """Where the object stood in the demonstration. A person never puts it back exactly."""
-    poses, bottleneck = shown.poses[approach], skill.bottleneck(found.placement)
+def as_demonstrated(skill: Skill, gathered: Array, material: Material, approach: Array) -> Array:
+    """The object's placement in those steps of the demonstration, given the one it was filmed in.
+
+    A person never puts it back exactly.
+    """
+    shown = material.arm.path(material.demonstration)
+    poses, bottleneck = shown.poses[approach], skill.bottleneck(gathered)
     # The camera is calibrated only for the tilt that the hand has at the bottleneck.
     level = length(poses[:, 2, :3] - bottleneck[2, :3]) < 0.01
     steps = approach[level & (poses[:, 2, 3] >= bottleneck[2, 3])]
     if not len(steps):
-        return found.placement
+        return gathered
     steps = np.unique(steps[np.linspace(0, len(steps) - 1, MOST_COMPARED).astype(int)])
-    images = with_visibility(demonstration.observations[CAMERA][steps], skill.visible)
+    images = with_visibility(material.demonstration.observations[CAMERA][steps], skill.visible)
     eyes = skill.sight.camera.poses(shown.poses[steps], shown.poses[np.maximum(steps - 1, 0)])
     belief, table = Belief(skill, Fusion.LAST_INCH, 0), table_colour(images[0])
     for image, hand, eye in zip(images, shown.poses[steps], eyes, strict=True):
         belief.update(View(image, hand, eye, table))
     if belief.placement is None or belief.doubt():
         log.info("the demonstration shows the object too little to check that it was put back")
-        return found.placement
-    distance, turn = length((belief.placement - found.placement)[:2]), abs(belief.placement[2])
+        return gathered
+    distance, turn = length((belief.placement - gathered)[:2]), abs(belief.placement[2])
     if distance < DISPLACED[0] and turn < DISPLACED[1]:
-        return found.placement
+        return gathered
     log.info(
         f"the object stood {1000 * distance:.0f} mm and {np.degrees(turn):.0f}° from where it did "
         "in the demonstration; the policy allows for that"

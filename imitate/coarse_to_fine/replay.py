@@ -7,7 +7,7 @@ from scipy.ndimage import maximum_filter1d
 
 from imitate.coarse_to_fine.arm import FELT, Path
 from imitate.coarse_to_fine.poses import length, shifted, twist_between
-from imitate.coarse_to_fine.scripts import Hand, Refusal, Script, extent, travel, wait
+from imitate.coarse_to_fine.scripts import Hand, Refusal, Script, extent, limited, travel, wait
 from imitate.core.spec import Array
 
 TOLERANCE = np.array([0.0004, 0.01])
@@ -30,6 +30,7 @@ COMPLIANCE = 3e-4
 MOST_YIELD = 0.002
 """Metres a step."""
 BACK_OFF, LOOK_AHEAD = 0.002, 0.02
+ANY_SPEED, GINGERLY = np.full(2, np.inf), STRIDE / 2
 _TURNS = np.arange(1, 13) * np.pi * (3 - np.sqrt(5))
 RETRIES = 0.0006 * np.sqrt(_TURNS / _TURNS[0]) * np.array([np.cos(_TURNS), np.sin(_TURNS)])
 """Sideways shifts to try when blocked: a sunflower's spiral, which fills a disc of 2 mm evenly."""
@@ -53,9 +54,8 @@ def _without_misses(path: Path) -> Path:
     gripping = np.abs(path.openings - path.openings[0]) > GRIPPER_TOLERANCE
     bottom, kept = int((down | gripping).argmax()), [0]
     while (step := kept[-1]) < bottom:
-        back = (extent(twist_between(path.poses[step], path.poses[step : bottom + 1])) < LOOP).all(
-            1
-        )
+        ways = twist_between(path.poses[step], path.poses[step : bottom + 1])
+        back = (extent(ways) < LOOP).all(axis=1)
         last = int(np.flatnonzero(back)[-1])
         kept.append(step + (1 if back[:last].all() else last))
     return path[kept + list(range(bottom + 1, len(path)))]
@@ -71,25 +71,24 @@ def _is_one_step(path: Path, first: int, last: int) -> bool:
     scaled = ways / (TOLERANCE + pace / 2).repeat(3)
     along = (scaled @ scaled[-1] / max(scaled[-1] @ scaled[-1], 1e-9)).clip(0, 1)
     astray = length(scaled - along[:, None] * scaled[-1])
-    return bool(
-        astray.max() <= 1 and (extent(ways[-1]) <= STRIDE + 2 * pace.clip(0, STRIDE / 2)).all()
-    )
+    longest = STRIDE + 2 * pace.clip(0, STRIDE / 2)
+    return bool(astray.max() <= 1 and (extent(ways[-1]) <= longest).all())
 
 
 def replay(hand: Hand, path: Path) -> Script:
     """Follow `path`, which is in the world's frame, from its first pose.
 
     Pushed from the side harder than in the demonstration, the hand gives way. Blocked head on, it
-    backs off and tries a little to one side, and in the end refuses.
+    backs off and tries a little to one side, and in the end backs off and refuses.
     """
     shown = maximum_filter1d(path.forces, 3)
     shift, retries = np.zeros(3), iter(RETRIES.T)
     for step, pose in enumerate(path.poses):
-        hand.grip, waited, behind = path.grips[step], 0, True
+        hand.grip, waited, behind, speed = path.grips[step], 0, True, ANY_SPEED
         while behind:
             if (waited := waited + 1) > PATIENCE:
                 raise Refusal("the arm cannot follow the replay: it may be out of reach")
-            yield hand.way_to(shifted(pose, shift))
+            yield limited(hand.way_to(shifted(pose, shift)), speed)
             lag, force = hand.short_of(shifted(pose, shift)), hand.now.force
             behind = bool((extent(lag) > ON_TRACK).any())
             if length(force) < FELT:
@@ -100,11 +99,12 @@ def replay(hand: Hand, path: Path) -> Script:
             behind = left > (ON_TRACK[0] if step == len(path) - 1 else STRIDE[0])
             if not _is_blocked(hand, ahead, left, shown[step]):
                 shift = shift + _giving_way(force - force @ ahead * ahead, shown[step])
-            elif (aside := next(retries, None)) is not None:
-                shift, waited, behind = aside @ sideways, 0, True
-                clear = shifted(pose, shift - (left + BACK_OFF) * ahead)
-                yield from travel(hand, clear, STRIDE, TOLERANCE)
-            else:
+                continue
+            aside = next(retries, None)
+            shift = shift if aside is None else aside @ sideways
+            yield from _back_off(hand, shifted(pose, shift), ahead)
+            waited, behind, speed = 0, True, GINGERLY
+            if aside is None:
                 raise Refusal(
                     f"the replay is blocked: it meets {length(force):.0f} N where the "
                     f"demonstration met {path.forces[step]:.0f} N"
@@ -117,6 +117,12 @@ def _is_blocked(hand: Hand, ahead: Array, left: float, shown: float) -> bool:
     progress, force = (hand.now.pose - hand.before.pose)[:3, 3] @ ahead, hand.now.force
     stuck = progress < TOLERANCE[0] and left > BACK_OFF and -force @ ahead > length(force) / 2
     return bool(stuck or -force @ ahead > shown + MARGIN)
+
+
+def _back_off(hand: Hand, goal: Array, ahead: Array) -> Script:
+    """Leave the obstacle, and line up with the goal behind it."""
+    depth = (goal - hand.now.pose)[:3, 3] @ ahead
+    return travel(hand, shifted(goal, -(depth + BACK_OFF) * ahead), STRIDE, TOLERANCE)
 
 
 def _giving_way(push: Array, shown: float) -> Array:

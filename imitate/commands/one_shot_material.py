@@ -100,13 +100,10 @@ def read_views(dataset: Dataset) -> Material:
 
 
 def describe(material: Material, folder: Path) -> Source:
-    digest = hashlib.sha256()
+    digest, names = hashlib.sha256(), material.arm.spec.observations
     for episode in (material.demonstration, material.gathered):
-        for series in (
-            episode.actions,
-            *map(episode.observations.get, material.arm.spec.observations),
-        ):
-            digest.update(np.ascontiguousarray(series[:]))  # type: ignore[index]
+        for series in (episode.actions, *(episode.observations[name][:] for name in names)):
+            digest.update(np.ascontiguousarray(series).data)
     return Source(folder.resolve().name, len(MASKS), digest.hexdigest())
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from imitate.coarse_to_fine.acting import Routine
 from imitate.coarse_to_fine.learning import Material
@@ -56,12 +57,12 @@ def _draw_gathering(axes: Any, material: Material, stage: Stage, number: int) ->
     def side(poses: Array) -> Array:
         return 100 * (poses[:, :3, 3] - origin).T[1:]
 
-    axes.plot(*side(material.poses(stage)), ".", color=BLUE, markersize=2, label="gathered views")
+    axes.plot(*side(material.poses(stage)), ".", color=BLUE, markersize=2, label="views")
     axes.plot(*side(stage.replayed(shown).poses), color=ORANGE, linewidth=1.5, label="replay")
     axes.plot(0, 0, "k*", markersize=9, label="bottleneck")
     axes.set(title=f"stage {number}, from the side", xlabel="y (cm)", ylabel="z (cm)")
     axes.set_aspect("equal", "datalim")
-    axes.legend(loc="lower left")
+    axes.legend(loc="lower right")
 
 
 def _draw_errors(
@@ -79,6 +80,7 @@ def _draw_errors(
     axes.fill_between(heights, low, high, color=BLUE, alpha=0.2, linewidth=0, label="10 to 90%")
     axes.plot(heights, median, "o-", color=BLUE, markersize=3, label="median estimate")
     axes.set_yscale("log")
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter("{x:g}")
     axes.yaxis.set_minor_formatter("")
     axes.invert_xaxis()
