@@ -15,6 +15,16 @@ from imitate.core.files import require_exists, require_writable, write_bytes
 from imitate.learn.settings import TrainSettings
 from imitate.policy.file import read_policy
 
+FREED_BY = {
+    "updates": ("minutes",),
+    "minutes": ("updates",),
+    "chunk": ("blend",),
+    "execute": ("blend",),
+    "sparsity": ("keep_echoes",),
+    "encoder": ("weights",),
+}
+FOUND = {"encoder": "small", "relative": True}
+
 
 @dataclass(frozen=True)
 class TrainConfig(TrainSettings):
@@ -44,12 +54,14 @@ def with_changes(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
     changes = {name: value for name, value in changes.items() if value is not unset.get(name)}
     schema.parse(TrainSettings, changes, "train")
     kept = schema.plain(config)
-    if changes.keys() & {"updates", "minutes"}:
-        kept |= {"updates": None, "minutes": None}
+    for name in changes:
+        kept |= {freed: getattr(TrainSettings, freed) for freed in FREED_BY.get(name, ())}
     if config.execute and config.execute > changes.get("chunk", config.execute):
         kept["execute"] = None
     if config.chunk and config.chunk < changes.get("execute", config.chunk):
         kept["chunk"] = None
+    if "obs" in changes:  # What was found in the old observations is looked for afresh.
+        kept |= {key: None for key, usual in FOUND.items() if kept.get(key) == usual}
     kept |= {name: None if value == "" else value for name, value in changes.items()}
     return schema.parse(TrainConfig, kept, "train")
 

@@ -77,7 +77,7 @@ def _stuck(
 
     def is_stuck(component: int) -> bool:
         mode, value = _group(spec, component).mode, values[component]
-        is_resting = value == 0 or mode == "absolute" or _may_be_gripper(spec, component)
+        is_resting = value == 0 or mode == "absolute" or may_be_gripper(spec, component)
         return not is_resting or _moves_anyway(spec, component, travel, correlations)
 
     if stuck := [c for c in np.flatnonzero(is_constant).tolist() if is_stuck(c)]:
@@ -115,7 +115,7 @@ def _saturated(spec: Spec, actions: Array, extremes: Array) -> Iterator[str]:
     found = [
         component
         for component in np.flatnonzero((shares > SATURATED) & (extremes[0] < extremes[1])).tolist()
-        if not _may_be_gripper(spec, component) and not _is_switch(actions[:, component])
+        if not may_be_gripper(spec, component) and not _is_switch(actions[:, component])
     ]
     if found:
         names = component_names(spec, found)
@@ -141,7 +141,7 @@ def _group(spec: Spec, component: int) -> ActionGroup:
     return next(groups, ActionGroup("action", 0, spec.action.size))
 
 
-def _may_be_gripper(spec: Spec, component: int) -> bool:
+def may_be_gripper(spec: Spec, component: int) -> bool:
     """Where a file does not say, by the custom that a gripper comes last in each arm's part."""
     if space := _group(spec, component).space:
         return space == "gripper"

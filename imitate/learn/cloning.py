@@ -67,7 +67,7 @@ class Cloning:
         """The features that are left out because they vary by no more than rounding."""
         self.echoes: list[str] = []
         """The features that are left out because they repeat the last action."""
-        self._pull = self._judge_features(sample).to(self.device)
+        self._pull = self._judge_features(sample, bool(settings.keep_echoes)).to(self.device)
         self.transfer = Transfer(parent, self.network, data, sample, settings) if parent else None
         if self.transfer:
             self.constants, self.echoes = self.transfer.left_out(self.constants, self.echoes)
@@ -132,17 +132,17 @@ class Cloning:
             columns["references"] = network.codec.references(vectors)
         return {name: column.numpy() for name, column in columns.items()}
 
-    def _judge_features(self, sample: Demonstrations) -> Tensor:
+    def _judge_features(self, sample: Demonstrations, keep_echoes: bool) -> Tensor:
         """Leave out the echoes, and return how hard to pull on the weights of each feature."""
         normaliser, codec = self.network.normaliser, self.network.codec
         pull = torch.zeros(normaliser.size)
         # One-hot features come last, and are exempt: each matters in only a few steps.
-        if (named := len(normaliser.names)) and self._recipe.sparsity:
+        if named := len(normaliser.names):
             steps = _tensors(self._prepared(sample, slice(None)))
             references = steps.get("references", codec.centre[None])[:, None]
             codes = codec.encode(steps["actions"][:, None], references)[:, 0]
             evidence = steps["features"][:, :named].numpy(), codes.numpy(), sample.shifted(-1)
-            echoes = np.flatnonzero(relevance.find_echoes(*evidence))
+            echoes = np.flatnonzero([] if keep_echoes else relevance.find_echoes(*evidence))
             normaliser.gain[echoes] = 0
             self.echoes = [normaliser.names[column] for column in echoes]
             pull[:named] = torch.from_numpy(relevance.feature_costs(*evidence))

@@ -45,6 +45,7 @@ def resolve(
     ]
     values: dict[str, Any] = vars(given) | vars(architecture) | vars(recipe)
     values |= {"obs": ",".join(obs), "relative": bool(architecture.anchors)}
+    values["keep_echoes"] = _or(given.keep_echoes, given.sparsity == 0)
     values["init"] = parent.pinned() if parent else None
     if data.pictures:
         values["augmentation"] = _or(given.augmentation, 0.0 if given.frozen else 1.0)

@@ -39,7 +39,7 @@ def describe(cloning: Cloning, data: Demonstrations) -> Iterator[str]:
         yield "warning    the action never changes, so the policy will always give that one"
     if cloning.echoes:
         echoes = ", ".join(cloning.echoes)
-        yield f"left out   {echoes}: an echo of the last action (--sparsity 0 keeps it)"
+        yield f"left out   {echoes}: an echo of the last action (--keep-echoes keeps it)"
     yield (
         f"network    {shape.trunk} {shape.depth}×{shape.width} on {cloning.device}; history "
         f"{shape.history}, chunk {shape.chunk}, execute {shape.execute}, blend {shape.blend}"

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from imitate.core.spec import Array, Feature
-from imitate.data.action_checks import _may_be_gripper
+from imitate.data.action_checks import may_be_gripper
 from imitate.learn.demonstrations import Demonstrations
 from imitate.policy.architecture import Anchor, Bearing
 from imitate.policy.inputs import Input
@@ -58,7 +58,7 @@ def find_anchors(
     Nor is a velocity or the last action one, since offsets from those would only add up errors.
     """
     spec = sample.spec
-    excluded = {component for component in components if _may_be_gripper(spec, component)} | {
+    excluded = {component for component in components if may_be_gripper(spec, component)} | {
         component
         for group in spec.groups or ()
         if group.mode not in (None, "absolute")

@@ -137,9 +137,13 @@ class Parent:
         }
         pairs = [(places[a], places[b]) for a, b in old.differences if {a, b} <= places.keys()]
         pairs += [pair for pair in new.differences if not set(pair) <= set(places.values())]
+        bearings = (
+            b for b in old.bearings if self._reads(data, b.pose) and self._reads(data, b.robot)
+        )
         return replace(
             new,
             differences=tuple(pairs),
+            bearings=tuple(dict.fromkeys([*bearings, *new.bearings])),
             angles=merged(old.angles, new.angles),
             quaternions=merged(old.quaternions, new.quaternions),
         )

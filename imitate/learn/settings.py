@@ -72,8 +72,10 @@ class TrainSettings(Reading):
     clipping: float | None = None
     """Scale down any gradient that is longer than this. At 0, none."""
     sparsity: float | None = None
-    """How hard training pushes the policy to ignore inputs that it can do without. At 0 it keeps
-    every one, even those that echo the last action."""
+    """How hard training pushes the policy to ignore inputs that it can do without. By default 0.3
+    on a plain trunk, and otherwise 0."""
+    keep_echoes: bool | None = None
+    """Keep velocities that say little but what the last action was. --sparsity 0 does so too."""
     held_out: float | None = None
     """The fraction of episodes that is not trained on, to measure the loss on."""
     rollouts: int | None = None

@@ -48,7 +48,7 @@ class Transfer:
         self._rescaled: list[str] = []
         self.encoders: list[nn.Module] = []
         """Those that have the parent's weights."""
-        self._echoes = parent.header.origin.echoes if settings.sparsity else ()
+        self._echoes = () if settings.keep_echoes else parent.header.origin.echoes
         with torch.no_grad():
             unconnected = [*self._carry_inputs(sample), *self._carry_cameras(data, settings)]
             # If the trunk is fed nothing that it knows, there is no behaviour to protect.

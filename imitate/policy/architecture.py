@@ -30,6 +30,14 @@ class Anchor:
 
 
 @dataclass(frozen=True)
+class Bearing:
+    """Something's `pose` in a plane, (x, y, angle), and the `robot`'s (x, y) in the same plane."""
+
+    pose: Input
+    robot: Input
+
+
+@dataclass(frozen=True)
 class Architecture:
     inputs: tuple[Input, ...]
     """The vectors and discrete observations."""
@@ -56,6 +64,7 @@ class Architecture:
     angles: tuple[Input, ...] = ()
     """Single columns of `inputs` that wrap around."""
     quaternions: tuple[Input, ...] = ()
+    bearings: tuple[Bearing, ...] = ()
     action_angles: tuple[int, ...] = ()
     action_quaternions: tuple[int, ...] = ()
     """The first component of each."""

@@ -4,9 +4,9 @@ A chunk a and noise z are joined by the straight line x = t·a + (1 − t)·z. T
 learns to name a from a point on it, which gives the velocity v = (D − x) / (1 − t). Following v
 from t = 0 to 1 turns noise into one of the demonstrated ways to act, never into their mean.
 
-It is trained only at the times where sampling will ask it, so that those few steps are enough. At
-t = 0 the point says nothing of a, so there D is a plain guess from the state s. Where no noise is
-wanted, that guess and one step at the last time are enough (Pan et al., 2025).
+It is trained only at the times where sampling will ask it, so that those few steps are enough.
+Given no point at all, it guesses a from the state s alone. Where no noise is wanted, that guess and
+one step at the last time serve as well as the whole flow (Pan et al., 2025).
 """
 
 import torch
@@ -42,21 +42,21 @@ class FlowHead(nn.Module):
 
     def loss(self, features: Tensor, codes: Tensor) -> Tensor:
         target = self._points(codes)
-        stage = torch.randint(1, len(self.times), codes.shape[:1], device=codes.device)
+        stage = torch.randint(len(self.times), codes.shape[:1], device=codes.device)
         time, when = self.times[stage, None], one_hot(stage, len(self.times)).float() @ self.clock
         between = torch.randn_like(target).lerp(target, time)
         guess, later = self._destination(features), self._destination(features + when, between)
-        errors = torch.stack([guess - target, (later - target) / (1 - time)])
-        return (errors.square().mean(dim=-1) + 1e-3).pow(POWER / 2).mean()
+        missed, strayed = _size(guess - target), _size((later - target) / (1 - time))
+        # The first step must head for the mean, or the noise could not choose the way.
+        return (missed.pow(POWER) + strayed.pow(torch.where(stage == 0, 2, POWER))).mean() / 2
 
     def mode(self, features: Tensor) -> Tensor:
         near = TIMES[-1] * self._destination(features)
         return self._codes(self._destination(features + self.clock[-1], near))
 
     def sample(self, features: Tensor, noise: Tensor) -> Tensor:
-        start = torch.special.ndtri(noise.clamp(1e-6, 1 - 1e-6))
-        points = start.lerp(self._destination(features), TIMES[1])
-        for when, now, then in zip(self.clock[1:], TIMES[1:], (*TIMES[2:], 1), strict=True):
+        points = torch.special.ndtri(noise.clamp(1e-6, 1 - 1e-6))
+        for when, now, then in zip(self.clock, TIMES, (*TIMES[1:], 1), strict=True):
             destination = self._destination(features + when, points)
             points = points.lerp(destination, (then - now) / (1 - now))
         return self._codes(points)
@@ -77,3 +77,8 @@ class FlowHead(nn.Module):
             return steps
         quantities, *signs = steps.split([self._continuous, *self._counts], dim=-1)
         return torch.cat([quantities, *(s.argmax(-1, keepdim=True).float() for s in signs)], dim=-1)
+
+
+def _size(errors: Tensor) -> Tensor:
+    """The root mean square of each row, kept from 0, where a power below 1 has no slope."""
+    return (errors.square().mean(dim=-1) + 1e-3).sqrt()

@@ -1,7 +1,7 @@
 """From raw vectors to the features that a trunk reads."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -32,7 +32,9 @@ class Normaliser(nn.Module):
     """Standardised quantities, differences and rotations, then one-hot discrete observations.
 
     A rotation has the same features however it is written. An angle becomes its sine and cosine.
-    A quaternion becomes the products of its components, in which its matrix is linear.
+    A quaternion becomes the products of its components, in which its matrix is linear. A
+    bearing becomes an offset and its products with a sine and a cosine, in which the robot's place
+    in the object's own frame is linear.
     """
 
     mean: Tensor
@@ -63,6 +65,11 @@ class Normaliser(nn.Module):
             for quaternion in architecture.quaternions
             for pair in itertools.combinations_with_replacement(_columns(quaternion), 2)
         ]
+        turned = [
+            (place, robot, (bearing.pose.name, bearing.pose.stop - 1))
+            for bearing in architecture.bearings
+            for place, robot in zip(_columns(bearing.pose), _columns(bearing.robot), strict=False)
+        ]
         one_hot = [(c, value) for c in discrete for value in _values(c, self._read[c[0]])]
 
         self.names = [
@@ -70,6 +77,11 @@ class Normaliser(nn.Module):
             *(f"{_name(first)} − {_name(second)}" for first, second in differences),
             *(f"{function} {_name(angle)}" for function in ("sin", "cos") for angle in angles),
             *(f"{_name(first)} × {_name(second)}" for first, second in products),
+            *(
+                f"({_name(place)} − {_name(robot)}){factor.format(_name(angle))}"
+                for factor in ("", " sin {}", " cos {}")
+                for place, robot, angle in turned
+            ),
         ]
         """Of the standardised features."""
         self.size = len(self.names) + len(one_hot)
@@ -78,8 +90,8 @@ class Normaliser(nn.Module):
         self.register_buffer("change_gain", torch.ones(architecture.history - 1, self.size))
 
         # One gather fetches every operand, as a policy's time goes on calls and not on sums.
-        groups = [quantities, *_unzipped(differences), angles, *_unzipped(products)]
-        groups.append([column for column, _ in one_hot])
+        groups = [quantities, *_unzipped(differences, 2), angles, *_unzipped(products, 2)]
+        groups += [*_unzipped(turned, 3), [column for column, _ in one_hot]]
         self._sizes = [len(group) for group in groups]
         ends = itertools.accumulate((feature.size for feature in self._read.values()), initial=0)
         firsts = dict(zip(self._read, ends, strict=False))
@@ -116,13 +128,15 @@ class Normaliser(nn.Module):
 
     def _raw(self, observations: Mapping[str, Tensor]) -> Tensor:
         operands = torch.cat([observations[name] for name in self._read], dim=-1)
-        plain, minuends, subtrahends, angles, left, right, discrete = operands.index_select(
-            -1, self.operands
-        ).split_with_sizes(self._sizes, dim=-1)
+        groups = operands.index_select(-1, self.operands).split_with_sizes(self._sizes, dim=-1)
+        plain, minuends, subtrahends, angles, left, right, places, robots, turns, discrete = groups
         parts = [plain]
         parts += [minuends - subtrahends] if minuends.shape[-1] else []
         parts += [angles.sin(), angles.cos()] if angles.shape[-1] else []
         parts += [left * right] if left.shape[-1] else []
+        if turns.shape[-1]:
+            offsets = places - robots
+            parts += [offsets, offsets * turns.sin(), offsets * turns.cos()]
         parts += [(discrete == self.values).float()] if discrete.shape[-1] else []
         return torch.cat(parts, dim=-1)
 
@@ -135,8 +149,8 @@ def _name(column: Column) -> str:
     return f"{column[0]}[{column[1]}]"
 
 
-def _unzipped(pairs: list[tuple[Column, Column]]) -> tuple[list[Column], list[Column]]:
-    return [first for first, _ in pairs], [second for _, second in pairs]
+def _unzipped(rows: Sequence[tuple[Column, ...]], width: int) -> list[list[Column]]:
+    return [[row[place] for row in rows] for place in range(width)]
 
 
 def _values(column: Column, feature: Feature) -> range:

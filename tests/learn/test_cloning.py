@@ -51,7 +51,7 @@ def either_side(states, random):
 @pytest.mark.parametrize("head", ["mixture", "flow"])
 def test_two_valid_actions_are_both_produced_and_never_their_mean(learn, tmp_path, head):
     demos = demos_of(tmp_path / "d.hdf5", either_side, episodes=100)
-    policy, _ = learn(demos, head=head, updates=500, batch_size=128, width=64)
+    policy, _ = learn(demos, head=head, updates=500, batch_size=128, width=64, learning_rate=0.02)
     assert np.abs(answers(policy, PROBES)).min() > 0.8
     policy.reset(seed=0)
     drawn = np.array([policy.act(state) for state in np.tile(PROBES, (8, 1))])
@@ -123,7 +123,8 @@ def test_held_out_loss_is_of_whole_unseen_episodes(learn, tmp_path):
     assert result.held_out_loss > np.log(2)
 
 
-def test_a_velocity_that_echoes_the_last_action_is_ignored(learn, tmp_path):
+@pytest.mark.parametrize("trunk", ["plain", "residual"])
+def test_a_velocity_that_echoes_the_last_action_is_ignored(learn, tmp_path, trunk):
     random, episodes = np.random.default_rng(0), []
     for _ in range(40):
         position, velocity, rows = random.uniform(-1, 1), 0.0, []
@@ -133,7 +134,7 @@ def test_a_velocity_that_echoes_the_last_action_is_ignored(learn, tmp_path):
             position, velocity = position + action, action
         episodes.append(({"state": np.array(rows)[:, :2]}, np.array(rows)[:, 2:]))
     demos = write_demos(tmp_path / "d.hdf5", episodes)
-    still, moving = answers(learn(demos, updates=20)[0], [[0.5, 0.0], [0.5, 0.1]])
+    still, moving = answers(learn(demos, updates=20, trunk=trunk)[0], [[0.5, 0.0], [0.5, 0.1]])
     assert still == moving
     still, moving = answers(learn(demos, updates=20, sparsity=0)[0], [[0.5, 0.0], [0.5, 0.1]])
     assert still != moving

@@ -204,3 +204,22 @@ def test_a_copy_of_a_policy_acts_as_the_policy_does(tmp_path, tasks):
     policy.reset(task=next(iter(policy.tasks), None))
     twin, state = copy.deepcopy(policy), np.array([0.7, -0.4])
     np.testing.assert_allclose(twin.act(state), policy.act(state), atol=1e-5)
+
+
+def test_the_robots_place_in_an_objects_frame_carries_over_to_poses_never_shown(learn, tmp_path):
+    def side(state):
+        offset, angle = state[..., :2] - state[..., 2:4], state[..., 4]
+        return offset[..., 0] * np.cos(angle) + offset[..., 1] * np.sin(angle)
+
+    def episode(random):
+        block = random.uniform(-5, 5, 2)
+        robot = block + random.uniform(-1, 1, 2) + np.cumsum(random.normal(0, 0.05, (STEPS, 2)), 0)
+        state = np.c_[robot, np.tile(block, (STEPS, 1)), turning(random)]
+        return {"state": state}, robot + 0.01 + 0.1 * side(state)[:, None]
+
+    demos = episodes_of(tmp_path / "d.hdf5", episode)
+    policy, _ = learn(demos, history=1, chunk=1, head="gaussian", batch_size=128, width=64)
+    random = np.random.default_rng(1)
+    states = np.array([episode(random)[0]["state"][0] for _ in range(30)])
+    learned = (answers(policy, states)[:, 0] - states[:, 0] - 0.01) / 0.1
+    assert np.median(np.abs(learned - side(states))) < 0.06

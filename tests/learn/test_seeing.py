@@ -82,3 +82,11 @@ def test_a_shifted_picture_is_a_window_on_the_padded_one(height, width, strength
     windows = np.lib.stride_tricks.sliding_window_view(padded, picture.shape)
     moved = shifted(torch.from_numpy(picture)[None], strength)[0].numpy()
     assert (windows == moved).all(axis=(3, 4, 5)).any()
+
+
+@pytest.mark.parametrize("change", [{"chunk": 1}, {"execute": 4}, {"obs": "place"}])
+def test_a_camera_run_can_be_repeated_with_one_thing_changed(learn, tmp_path, change):
+    demos = demos_with(tmp_path / "d.hdf5", lambda p: {"front": dots(p), "place": 2 * p})
+    _, first = learn(demos, updates=1, chunk=4, blend=2)
+    _, second = learn(demos, updates=1, config=first.config, **change)
+    assert change.items() <= second.settings.items()

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from imitate.core.spec import Feature, Spec
-from imitate.policy.architecture import Anchor, Architecture
+from imitate.policy.architecture import Anchor, Architecture, Bearing
 from imitate.policy.chunk_actor import ChunkActor
 from imitate.policy.head import HEADS
 from imitate.policy.inputs import Input
@@ -32,6 +32,7 @@ def test_one_world_acts_from_its_tape_as_it_would_in_a_batch(head, trunk):
         trunk=trunk,
         angles=(Input("pose", 2, 3),),
         quaternions=(Input("pose", 3, 7),),
+        bearings=(Bearing(Input("pose", 0, 3), Input("pose", 5, 7)),),
         action_angles=(1,),
         action_quaternions=(3,),
         anchors=(Anchor(0, "pose", 0), Anchor(1, "pose", 2)),
