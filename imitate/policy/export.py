@@ -12,16 +12,13 @@ import onnx
 import torch
 
 from imitate.core import schema
-from imitate.core.errors import InputError
+from imitate.core.errors import InputError, first_line
 from imitate.policy.export_step import Step
 from imitate.policy.network import Network
 
 FORMAT_VERSION = 1
 OPSET = 17
-CURE = (
-    "If its head or encoder comes from another package, see docs/extending.md. "
-    "`imitate.load_policy` still runs it."
-)
+FIRST_UNTESTED_TORCH = "2.15"
 
 
 def to_onnx(network: Network) -> bytes:
@@ -39,6 +36,17 @@ def to_onnx(network: Network) -> bytes:
     return model.SerializeToString()
 
 
+def cure() -> str:
+    """For a network that did not export. The exporter is deprecated, so torch may be the cause."""
+    advice = "If its head or encoder comes from another package, see docs/extending.md."
+    if torch.__version__ >= FIRST_UNTESTED_TORCH:
+        advice = (
+            f"Exporting is untested with torch {torch.__version__}: try it in an environment with "
+            f"pip install 'torch<{FIRST_UNTESTED_TORCH}'. {advice}"
+        )
+    return f"{advice} `imitate.load_policy` still runs it."
+
+
 def _trace(step: Step) -> onnx.ModelProto:
     features = step.network.spec.observations
 
@@ -49,12 +57,12 @@ def _trace(step: Step) -> onnx.ModelProto:
     inputs = [*features, unused("memory")]
     outputs = [unused(name) for name in ("action", "next_memory", "valid")]
     file = io.BytesIO()
-    # ONNX has this operator, which the bins head needs, but torch does not know that it has.
-    torch.onnx.register_custom_op_symbolic(  # type: ignore[attr-defined]
-        "aten::sinh", lambda graph, x: graph.op("Sinh", x), OPSET
-    )
     try:
         with _quiet():
+            # ONNX has this operator, which the bins head needs, but torch does not know that.
+            torch.onnx.register_custom_op_symbolic(  # type: ignore[attr-defined]
+                "aten::sinh", lambda graph, x: graph.op("Sinh", x), OPSET
+            )
             torch.onnx.export(
                 step,
                 (observations, torch.zeros(2, step.memory_size)),
@@ -65,9 +73,10 @@ def _trace(step: Step) -> onnx.ModelProto:
                 opset_version=OPSET,
                 dynamo=False,  # The newer exporter takes over ten times as long.
             )
-    except RuntimeError as error:
-        cause = str(error).strip().splitlines()[0].rstrip(".")
-        raise InputError(f"torch cannot write this network as ONNX: {cause}. {CURE}") from error
+    except Exception as error:  # A torch that has dropped this exporter could raise anything.
+        raise InputError(
+            f"torch cannot write this network as ONNX: {first_line(error)}. {cure()}"
+        ) from error
     return onnx.load_from_string(file.getvalue())
 
 

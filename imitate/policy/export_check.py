@@ -10,7 +10,7 @@ import torch
 from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
 from imitate.policy.chunk_actor import ChunkActor
-from imitate.policy.export import CURE
+from imitate.policy.export import cure
 from imitate.policy.export_trials import draw_episodes
 from imitate.policy.network import Network
 
@@ -41,7 +41,7 @@ def check(network: Network, model: bytes) -> Agreement:
         theirs = np.concatenate([_play_model(session, steps) for steps in episodes])
     except Exception as error:  # onnxruntime's errors have no base of their own.
         raise InputError(
-            f"onnxruntime cannot run the model, so it was not saved: {error}\n{CURE}"
+            f"onnxruntime cannot run the model, so it was not saved: {error}\n{cure()}"
         ) from error
     ours = np.concatenate([_play(network, steps) for steps in episodes])
     errors = np.abs(theirs - ours)
@@ -49,7 +49,7 @@ def check(network: Network, model: bytes) -> Agreement:
     if differs.all() or (differs.any() and not _are_ties(network, episodes, ours, theirs)):
         raise InputError(
             f"the ONNX model acts differently in {differs.sum():,} of {len(ours):,} trials, by "
-            f"up to {errors.max():.2g}, so it was not saved. {CURE}"
+            f"up to {errors.max():.2g}, so it was not saved. {cure()}"
         )
     return Agreement(len(ours), int(differs.sum()), float(errors[~differs].max()))
 

@@ -139,7 +139,9 @@ def test_every_head_acts_as_the_policy_does(export, head, cameras):
 def test_a_choice_comes_out_as_one_integer(export, head):
     spec = replace(ARM, action=Feature("discrete", (), "int64", (0,), (5,)))
     plain = {"history": 1, "trunk": "plain", "blend": 0, **UNTURNED}
-    assert_alike(*export(build(spec, head=head, classes=((0.0, 1.0, 2.0, 5.0),), **plain)))
+    network = build(spec, head=head, classes=((0.0, 1.0, 2.0, 5.0),), **plain)
+    network.entry.weight.data *= 30  # Or its biases could make the same choice everywhere.
+    assert_alike(*export(network))
 
 
 @pytest.mark.parametrize("encoder", ENCODERS.built_in)
@@ -295,6 +297,13 @@ def test_a_head_that_does_not_export_leaves_the_old_file(
     assert sorted(path.name for path in tmp_path.iterdir()) == ["p", "p.onnx"]
     assert (tmp_path / "p.onnx").read_text() == "old"
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_torch_that_has_dropped_the_exporter_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("3.0.0"))
+    monkeypatch.delattr(torch.onnx, "register_custom_op_symbolic")
+    with pytest.raises(imitate.InputError, match="untested with torch 3.0.0.*pip install 'torch<"):
+        imitate.export(SAMPLE, tmp_path / "a.onnx")
 
 
 def test_a_file_is_replaced_only_when_asked(tmp_path):
