@@ -8,6 +8,19 @@ import pytest
 import imitate
 from tests.conftest import ROOT
 
+COMMANDS = (
+    "record docking demos.hdf5 --episodes 60",
+    "train demos.hdf5 --out huber.safetensors --head huber --updates 600",
+    "eval huber.safetensors --episodes 100",
+    "export huber.safetensors huber.onnx",
+)
+EACH_COMMAND = """
+import sys
+from imitate.cli.main import main
+sys.exit(any(main([*command.split(), "--json"]) for command in sys.argv[1:]))
+"""
+"""In one process, since importing torch takes longer than any of them."""
+
 
 def test_another_package_adds_a_head_and_a_task(python, tmp_path):
     # pip leaves a build folder in whatever it builds.
@@ -16,18 +29,14 @@ def test_another_package_adds_a_head_and_a_task(python, tmp_path):
     installed = python("-m", "pip", "install", *offline, "--target", site, source)
     assert installed.returncode == 0, installed.stderr
 
-    def run(command):
-        done = python("-m", "imitate", *command.split(), "--json", PYTHONPATH=str(site))
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
-
-    assert run("record docking demos.hdf5 --episodes 60")["successes"] == 60
-    training = run("train demos.hdf5 --out huber.safetensors --head huber --updates 600")
+    done = python("-c", EACH_COMMAND, *COMMANDS, PYTHONPATH=str(site))
+    assert done.returncode == 0, done.stderr
+    recording, training, evaluation, export = map(json.loads, done.stdout.splitlines())
+    assert recording["successes"] == 60
     assert training["objective"].startswith("Huber")
-    evaluation = run("eval huber.safetensors --episodes 100")
     assert evaluation["task"] == "docking"
     assert evaluation["success_rate"] >= 0.9
-    assert run("export huber.safetensors huber.onnx")["max_error"] < 1e-5
+    assert export["max_error"] < 1e-5
 
     with pytest.raises(imitate.InputError, match="unknown head 'huber'"):
         imitate.load_policy(tmp_path / "huber.safetensors")
