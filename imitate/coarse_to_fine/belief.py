@@ -61,7 +61,7 @@ class Belief:
         # It keeps to one of the placements, lest it dither, until another is clearly better.
         turn = self.placement[2] - self._preferred
         least = least_turn(turn, skill.sight.symmetry)
-        self._yaw = self._preferred + (least if abs(turn) > abs(least) + LOYALTY else turn)
+        self._yaw = self._preferred + float(least if abs(turn) > abs(least) + LOYALTY else turn)
 
     def doubt(self) -> str | None:
         """At the bottleneck: why the replay should not start, if it should not."""

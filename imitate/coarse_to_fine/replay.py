@@ -55,7 +55,7 @@ def _without_misses(path: Path) -> Path:
     bottom, kept = int((down | gripping).argmax()), [0]
     while (step := kept[-1]) < bottom:
         ways = twist_between(path.poses[step], path.poses[step : bottom + 1])
-        back = (extent(ways) < LOOP).all(axis=1)
+        back = (extent(ways) / LOOP).max(axis=1) < 1
         last = int(np.flatnonzero(back)[-1])
         kept.append(step + (1 if back[:last].all() else last))
     return path[kept + list(range(bottom + 1, len(path)))]

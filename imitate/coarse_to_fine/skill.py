@@ -52,7 +52,7 @@ class Skill:
         way = twist_between(self.bottleneck(placement), view.hand)
         aside, rise, turn = length(way[:2]), way[2], length(way[3:])
         near = -0.005 < rise < LAST_INCH and aside < 0.02 + rise / 2 and turn < 0.6
-        return near and self.shows(view, placement)
+        return bool(near) and self.shows(view, placement)
 
     def shows(self, view: View, placement: Array) -> bool:
         return bool(self.sight.sees(self.visible, view.eye, placement))

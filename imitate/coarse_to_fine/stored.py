@@ -29,7 +29,7 @@ class Settings:
 
 
 def save(path: FilePath, routine: Routine, origin: Origin) -> None:
-    tensors = {}
+    tensors: Arrays = {}
     for index, skill in enumerate(routine.skills):
         weights = {name: tensor.numpy() for name, tensor in skill.eyes.state_dict().items()}
         own = {"visible": skill.visible, **vars(skill.path), **weights}

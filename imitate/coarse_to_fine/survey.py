@@ -18,12 +18,12 @@ from imitate.core.spec import Array
 LAST_INCH = 0.1
 """Views from up to so many metres above the bottleneck are the precise ones."""
 RADII = (0.05, 0.075, 0.11)
-"""The object is what lies within the first of these, in metres, that holds enough edges."""
+"""The object is what lies within the first of these, in metres, that holds ample edges."""
 DEPTHS = np.geomspace(0.03, 0.5, 70)
 """Below the camera at the bottleneck, at which the object is looked for."""
 CELLS, SAMPLED = 48, 60
 """The side of a plan, and how many views it is made from."""
-LEAST_EDGES = 0.05
+LEAST_EDGES, AMPLE_EDGES = 0.05, 2.0
 
 
 @dataclass(frozen=True)
@@ -95,17 +95,22 @@ def _sample(chosen: Array) -> Array:
 
 def _focus(plan: Callable[[Grid], Array], lowest_eye: float) -> tuple[float, Grid]:
     """The object's radius, and the grid at its height, where all views put an edge alike."""
+    tried = []
     for radius in RADII:
         grids = [Grid(lowest_eye - depth, 2 * radius / CELLS, CELLS) for depth in DEPTHS]
         sharpness = np.array([_edges(plan(grid)) for grid in grids])
-        if sharpness.max() > LEAST_EDGES:
-            # An object's foot can be as sharp as its top, but only the top is seen from all sides.
-            peaks = (np.diff(sharpness, append=0) < 0) & (sharpness > 0.9 * sharpness.max())
-            return radius, grids[peaks.argmax()]
-    raise InputError(
-        f"the camera saw no object within {100 * RADII[-1]:.0f} cm of where the hand stopped. If "
-        "that was no stage of its own, name the others with --bottlenecks."
-    )
+        # An object's foot can be as sharp as its top, but only the top is seen from all sides.
+        peaks = (np.diff(sharpness, append=0) < 0) & (sharpness > 0.9 * sharpness.max())
+        tried.append((sharpness.max(), radius, grids[peaks.argmax()]))
+        if sharpness.max() > AMPLE_EDGES:
+            break
+    edges, radius, grid = max(tried, key=lambda each: each[0])
+    if edges < LEAST_EDGES:
+        raise InputError(
+            f"the camera saw no object within {100 * RADII[-1]:.0f} cm of where the hand stopped. "
+            "If that was no stage of its own, name the others with --bottlenecks."
+        )
+    return radius, grid
 
 
 def _edges(plan: Array) -> float:

@@ -52,7 +52,7 @@ def one_shot(
     height: float = 0.3,
     width: float = 0.4,
     clearance: float = 0.01,
-    updates: int = 1500,
+    updates: int = 1000,
     picture: str | Path | None = None,
     trials: int = 100,
     seed: int = 0,

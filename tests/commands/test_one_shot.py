@@ -29,7 +29,7 @@ from imitate.envs.overtime import allowing
 from imitate.policy.file import read_policy, write_policy
 from tools.benchmarks.unsteady import record_unsteady
 
-IMAGES, UPDATES = 400, 600
+IMAGES, UPDATES = 400, 400
 SENSES = ("wrist", "ee_pose", "gripper", "force")
 
 
