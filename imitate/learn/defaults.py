@@ -84,7 +84,7 @@ def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
     trunk = given.trunk or ("residual" if is_demanding else "plain")
     usual_head = "softmax" if is_discrete else "flow" if trunk == "residual" else "mixture"
     chunk = _or(given.chunk, max(1 if is_discrete else _chunk(sample), given.execute or 1))
-    execute = _or(given.execute, max(1, chunk // 2))
+    execute = _or(given.execute, max(1, chunk // 2 if trunk == "plain" else round(3 * chunk / 8)))
     return Architecture(
         inputs=data.inputs,
         differences=_differences(sample),
