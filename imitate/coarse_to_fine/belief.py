@@ -63,6 +63,10 @@ class Belief:
         least = least_turn(turn, skill.sight.symmetry)
         self._yaw = self._preferred + float(least if abs(turn) > abs(least) + LOYALTY else turn)
 
+    def least_error(self) -> Array:
+        """In x, y and yaw, that is to be expected of the best sighting of the last inch."""
+        return np.min([sighting.error for sighting in self._precise], axis=0)
+
     def doubt(self) -> str | None:
         """At the bottleneck: why the replay should not start, if it should not."""
         if self._fusion is not Fusion.LAST_INCH:

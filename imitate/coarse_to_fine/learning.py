@@ -21,8 +21,9 @@ from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array
 
-DISPLACED = 0.002, np.radians(2)
-"""Smaller differences between two placements of an object are the estimates' own."""
+DISPLACED, SIGNIFICANT = (0.002, 0.002, np.radians(2)), 6
+"""A difference in x, y or yaw is the estimate's own if it is less than the first, or than so many
+of its expected errors."""
 MOST_COMPARED = 40
 
 
@@ -103,9 +104,10 @@ def as_demonstrated(skill: Skill, gathered: Array, material: Material, approach:
     if belief.placement is None or belief.doubt():
         log.info("the demonstration shows the object too little to check that it was put back")
         return gathered
-    distance, turn = length((belief.placement - gathered)[:2]), abs(belief.placement[2])
-    if distance < DISPLACED[0] and turn < DISPLACED[1]:
+    change = np.abs(belief.placement - gathered)
+    if (change < np.maximum(DISPLACED, SIGNIFICANT * belief.least_error())).all():
         return gathered
+    distance, turn = length(change[:2]), change[2]
     log.info(
         f"the object stood {1000 * distance:.0f} mm and {np.degrees(turn):.0f}° from where it did "
         "in the demonstration; the policy allows for that"
