@@ -11,7 +11,11 @@ SPREAD = 3.0
 
 
 class SmallEncoder(nn.Module):
-    """A spatial softmax (Finn et al., 2016) on a grid an eighth as fine as the picture."""
+    """A spatial softmax (Finn et al., 2016) on a grid an eighth as fine as the picture.
+
+    Each keypoint also reports one number for how its place looks. A thing that is a few pixels wide
+    has no parts for keypoints to tell apart, and only that shows which way it is turned.
+    """
 
     places: Tensor
 
@@ -19,20 +23,22 @@ class SmallEncoder(nn.Module):
         super().__init__()
         height, width, channels = shape
         fine, coarse = CHANNELS
-        self.size = 2 * KEYPOINTS
+        self.size = 3 * KEYPOINTS
         self.patches = _Stage(nn.Conv2d(channels, fine, PATCH, PATCH, bias=False))
         self.hidden = _Hidden(
             _Stage(nn.Conv2d(fine, coarse, 3, 2, 1, bias=False)),
             _Stage(nn.Conv2d(coarse, coarse, 3, 1, 1, bias=False)),
         )
-        self.heat = nn.Conv2d(coarse, KEYPOINTS, 1, bias=False)
+        self.maps = nn.Conv2d(coarse, 2 * KEYPOINTS, 1, bias=False)
         axes = [torch.linspace(-1, 1, (side // PATCH + 1) // 2) for side in (height, width)]
         self.register_buffer("places", SPREAD * torch.cartesian_prod(*axes), persistent=False)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        heat = self.heat(self.hidden(self.patches(pictures)))
-        with torch.autocast(heat.device.type, enabled=False):  # bfloat16 would blur the places.
-            return (heat.flatten(2).float().softmax(2) @ self.places).flatten(1)
+        maps = self.maps(self.hidden(self.patches(pictures)))
+        with torch.autocast(maps.device.type, enabled=False):  # bfloat16 would blur the places.
+            heat, looks = maps.flatten(2).float().contiguous().chunk(2, dim=1)
+            attention = heat.softmax(2)
+            return torch.cat([(attention @ self.places).flatten(1), (attention * looks).sum(2)], 1)
 
 
 class _Stage(nn.Sequential):
