@@ -198,8 +198,7 @@ def _gently(hand: Hand, script: Script) -> Script:
 def _differ(first: Array, second: Array) -> bool:
     """Whether colours appear that were not within a pixel of there before."""
     # Lines that are thinner than a pixel come and go with the least move.
-    first, second = cv2.medianBlur(first, 3), cv2.medianBlur(second, 3)
-    around = np.ones((3, 3), np.uint8)
+    second, around = cv2.medianBlur(second, 3), np.ones((3, 3), np.uint8)
     lowest, highest = cv2.erode(first, around).astype(int), cv2.dilate(first, around).astype(int)
     strange = np.maximum(lowest - second, second - highest).max(axis=2) > CHANGED_COLOUR
     return bool(strange.mean() > CHANGED_SHARE)
