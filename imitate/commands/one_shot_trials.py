@@ -30,7 +30,7 @@ class Approach:
     errors: Array
     """Of those estimates."""
     arrival: Array | None
-    """The error of the hand itself as the replay began, if it did."""
+    """The error of the hand itself as it left the bottleneck, if it did."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,8 @@ class _Judge:
             episode.observations[POSE],
         )
         steps, arrival = np.flatnonzero(own & (phases == Phase.APPROACH)), None
-        for step in np.flatnonzero(own & (phases == Phase.REPLAY))[:1]:
+        # A replay's first pose is the bottleneck, where the hand comes to rest.
+        for step in np.flatnonzero(own & (phases == Phase.REPLAY))[1:2]:
             arrival = self._errors(objects[step], self._placements(hands[step]))
             arrival[0] = np.hypot(arrival[0], hands[step][2] - self._height)
         errors = self._errors(objects[steps], episode.extras[ESTIMATE][steps])

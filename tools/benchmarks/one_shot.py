@@ -79,7 +79,7 @@ def _figures(name: str, task: str, tested_in: str, fusion: Fusion = Fusion.LAST_
 
 
 def _median_error(trials: list[Trial], stage: int) -> np.ndarray:
-    """Of the hand as the replay begins. A trial that never got so far counts as far off."""
+    """Of the hand as it leaves the bottleneck. A trial that never got so far counts as far off."""
     arrivals = [getattr(trial.approaches.get(stage), "arrival", None) for trial in trials]
     errors = [(np.inf, np.inf) if arrival is None else arrival for arrival in arrivals]
     return np.median(errors, axis=0) * (1000, 180 / np.pi)
