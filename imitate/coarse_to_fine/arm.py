@@ -72,15 +72,10 @@ class Arm:
     def seen_in(cls, spec: Spec, episode: Episode) -> "Arm":
         """The arm, with the lag that best explains how it followed the episode's actions."""
         arm = cls(spec)
-        numbers = [
-            episode.observations[name][:] for name in arm.spec.observations.keys() - {CAMERA}
-        ]
-        is_finite = all(np.isfinite(series).all() for series in [episode.actions, *numbers])
-        has_rotations = episode.observations[POSE][:][:, 3:].any(axis=1).all()
-        if len(episode) < SHORTEST or not is_finite or not has_rotations:
+        if len(episode) < SHORTEST or not np.isfinite(episode.actions).all():
             raise InputError(
-                f"the demonstration has fewer than {SHORTEST} steps, or numbers that are missing "
-                "or not finite. `imitate data info` says where; record it again."
+                f"the demonstration has fewer than {SHORTEST} steps, or actions that are not "
+                "finite. `imitate data info` says where; record it again."
             )
         path = arm.path(episode)
         asked = arm.twist(episode.actions[: len(path) - 1])[:, :3]
@@ -92,6 +87,7 @@ class Arm:
 
     def read(self, observations: Arrays) -> Reading:
         """Of one instant, or of many along a first axis."""
+        _require_sound(observations)
         pose = np.asarray(observations[POSE], float)
         rotation = Rotation.from_quat(pose[..., 3:], scalar_first=self._scalar_first).as_matrix()
         nothing = np.zeros_like(pose[..., :3])
@@ -127,6 +123,19 @@ def require_camera(spec: Spec) -> None:
         raise InputError(
             f"there is no colour camera named '{CAMERA}' (cameras: {', '.join(cameras) or 'none'})"
             f". Record with --cameras {CAMERA}, or add it with `imitate data render`."
+        )
+
+
+def _require_sound(observations: Arrays) -> None:
+    """A force that is not a number exceeds no limit, so the arm would push on."""
+    faults = {
+        f"'{name}' is not finite": not np.isfinite(observations.get(name, 0)).all()
+        for name in (POSE, OPENING, FORCE)
+    } | {f"'{POSE}' has a zero quaternion": not observations[POSE][..., 3:].any(axis=-1).all()}
+    if fault := next(filter(faults.get, faults), None):
+        raise InputError(
+            f"the observation {fault}, so the arm is not moved. Check that sensor, and record "
+            "again whatever was recorded with it."
         )
 
 

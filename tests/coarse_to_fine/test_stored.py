@@ -1,0 +1,54 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import imitate
+from imitate.coarse_to_fine.acting import Routine
+from imitate.coarse_to_fine.arm import Arm, Path
+from imitate.coarse_to_fine.camera import Camera
+from imitate.coarse_to_fine.networks import Eyes
+from imitate.coarse_to_fine.sight import Sight
+from imitate.coarse_to_fine.skill import Skill
+from imitate.coarse_to_fine.stored import save
+from imitate.core.spec import Feature
+from imitate.envs.catalogue import find_task
+from imitate.policy.file import Origin
+
+SEEN = {
+    "wrist": np.full((32, 32, 3), 128, np.uint8),
+    "ee_pose": np.array([0.5, 0, 0.3, 0, 1, 0, 0]),
+    "gripper": np.array([0.5]),
+    "force": np.zeros(3),
+}
+
+
+@pytest.fixture
+def blind(tmp_path):
+    """The file of a policy that holds something, and never finds its object."""
+    spec = find_task("arm-lift").make(1).spec
+    camera = {"wrist": Feature("image", (32, 32, 3), "uint8")}
+    arm = Arm(replace(spec, observations=spec.observations | camera))
+    path = Path(np.array([np.eye(4)] * 2), -np.ones((2, 1)), np.zeros(2), np.zeros(2))
+    eyes = Eyes()
+    eyes.finder.layers[-1].bias.data[0] = -100
+    sight = Sight(Camera(20, (15.5, 15.5), (0, 0, 0), (0, 0, 0), 0), 0, 0.05, 1)
+    routine = Routine(arm, [Skill(sight, np.ones((32, 32), bool), eyes, path)], 0.3)
+    save(file := tmp_path / "blind.safetensors", routine, Origin())
+    return file
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("force", [0, 0, np.nan], "'force' is not finite"),
+        ("ee_pose", [np.nan, 0, 0.3, 0, 1, 0, 0], "'ee_pose' is not finite"),
+        ("ee_pose", [0] * 7, "zero quaternion"),
+    ],
+)
+def test_a_failed_sensor_gives_no_action_and_spoils_no_later_one(blind, name, value, message):
+    policy, undisturbed = imitate.load_policy(blind), imitate.load_policy(blind)
+    assert np.array_equal(policy.act(SEEN), undisturbed.act(SEEN))
+    with pytest.raises(imitate.InputError, match=message):
+        policy.act(SEEN | {name: value})
+    assert np.array_equal(policy.act(SEEN), undisturbed.act(SEEN))
