@@ -14,6 +14,7 @@ from imitate.core.spec import ActionGroup, Array, Arrays, Spec
 
 CAMERA, POSE, OPENING, FORCE = SENSES = "wrist", "ee_pose", "gripper", "force"
 SHORTEST = 3
+LEAST_LAG, MOST_LAG = (-0.5, 0), (0.9, 1)
 FELT = 2.0
 """Newtons, below which the hand counts as moving freely."""
 
@@ -63,6 +64,7 @@ class Arm:
         self._gripping = np.delete(np.arange(spec.action.size), self._moving)
         self._scalar_first = _quaternion_order(spec) == "wxyz"
         self._scale = _scale(spec, self._moving)
+        self._grip_bounds = np.array(spec.action.bounds())[:, self._gripping]
         self._largest = np.abs(spec.action.bounds()).min(axis=0)[self._moving]
         sensed = {name: spec.observations[name] for name in SENSES if name in spec.observations}
         self.spec = replace(spec, observations=sensed)
@@ -83,7 +85,7 @@ class Arm:
         free = (path.forces[:-2] < FELT) & (path.forces[1:-1] < FELT) & (path.forces[2:] < FELT)
         causes = np.stack([behind[:-1], np.diff(asked, axis=0)], axis=-1)[free].reshape(-1, 2)
         fitted = np.linalg.lstsq(causes, behind[1:][free].ravel(), rcond=0.01)[0]
-        return cls(spec, tuple(fitted.clip((-0.5, 0), (0.9, 1)).tolist()))
+        return cls(spec, tuple(fitted.clip(LEAST_LAG, MOST_LAG).tolist()))
 
     def read(self, observations: Arrays) -> Reading:
         """Of one instant, or of many along a first axis."""
@@ -113,7 +115,8 @@ class Arm:
         parts = (twist / self._scale).reshape(2, 3)
         excess = (np.abs(parts) / self._largest.reshape(2, 3)).max(axis=1, keepdims=True, initial=1)
         action = np.empty(self.spec.action.size, self.spec.action.dtype)
-        action[self._moving], action[self._gripping] = (parts / excess).ravel(), grip
+        action[self._moving] = (parts / excess).ravel()
+        action[self._gripping] = np.clip(grip, *self._grip_bounds)
         return action
 
 

@@ -1,18 +1,18 @@
 """Routines in policy files: the kind "coarse-to-fine"."""
 
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from pathlib import Path as FilePath
 
 import numpy as np
 import torch
 
 from imitate.coarse_to_fine.acting import Routine
-from imitate.coarse_to_fine.arm import CAMERA, Arm, Path, require_camera
+from imitate.coarse_to_fine.arm import CAMERA, LEAST_LAG, MOST_LAG, Arm, Path, require_camera
 from imitate.coarse_to_fine.networks import Eyes
 from imitate.coarse_to_fine.sight import Sight
 from imitate.coarse_to_fine.skill import Skill
 from imitate.core import schema
-from imitate.core.errors import InputError
+from imitate.core.errors import InputError, require_between
 from imitate.core.spec import Arrays, Spec
 from imitate.policy.file import Header, Origin, write_policy
 from imitate.policy.policy import ActorMaker
@@ -26,6 +26,11 @@ class Settings:
     lookout: float
     sights: list[Sight]
     """One for each stage. Its tensors' names begin with its index."""
+
+    def __post_init__(self) -> None:
+        require_between("lookout", self.lookout, 0, 2)
+        for lag, least, most in zip(self.lag, LEAST_LAG, MOST_LAG, strict=True):
+            require_between("lag", lag, least, most)
 
 
 def save(path: FilePath, routine: Routine, origin: Origin) -> None:
@@ -63,6 +68,10 @@ def _skill(spec: Spec, tensors: Arrays, index: int, sight: Sight) -> Skill:
     image, grips = spec.observations[CAMERA].shape[:2], spec.action.size - 6
     if shapes != [image, (steps, 4, 4), (steps, grips), (steps,), (steps,)]:
         raise ValueError(shapes)
+    turns, geometry = path.poses[:, :3, :3], np.hstack([sight.height, *astuple(sight.camera)])
+    is_rigid = np.allclose(turns @ turns.mT, np.eye(3), atol=1e-4)
+    if not (is_rigid and visible.any() and np.isfinite(geometry).all()):
+        raise ValueError(sight)
     # Building a network draws random weights, which must not disturb the caller's stream.
     with torch.random.fork_rng(devices=[]):
         eyes = Eyes()

@@ -1,7 +1,9 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 import imitate
 from imitate.coarse_to_fine.acting import Routine
@@ -11,9 +13,10 @@ from imitate.coarse_to_fine.networks import Eyes
 from imitate.coarse_to_fine.sight import Sight
 from imitate.coarse_to_fine.skill import Skill
 from imitate.coarse_to_fine.stored import save
+from imitate.core import schema
 from imitate.core.spec import Feature
 from imitate.envs.catalogue import find_task
-from imitate.policy.file import Origin
+from imitate.policy.file import HEADER_KEY, Origin, read_policy
 
 SEEN = {
     "wrist": np.full((32, 32, 3), 128, np.uint8),
@@ -52,3 +55,33 @@ def test_a_failed_sensor_gives_no_action_and_spoils_no_later_one(blind, name, va
     with pytest.raises(imitate.InputError, match=message):
         policy.act(SEEN | {name: value})
     assert np.array_equal(policy.act(SEEN), undisturbed.act(SEEN))
+
+
+def damage(file, change):
+    header, tensors = read_policy(file)
+    fields = schema.plain(header)
+    change(fields["settings"], tensors)
+    safetensors.numpy.save_file(tensors, file, {HEADER_KEY: json.dumps(fields)})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda settings, _: settings.update(lag=[np.nan, 0]), "lag is nan"),
+        (lambda settings, _: settings.update(lag=[0, 50]), "lag is 50"),
+        (lambda settings, _: settings.update(lookout=1e9), "lookout is"),
+        (lambda settings, _: settings["sights"][0].update(height=np.nan), "disagree"),
+        (lambda settings, _: settings["sights"][0]["camera"].update(lead=np.inf), "disagree"),
+        (lambda _, tensors: tensors["0.visible"].fill(0), "disagree"),
+        (lambda _, tensors: tensors["0.poses"].fill(0), "disagree"),
+    ],
+)
+def test_a_damaged_file_is_refused_before_it_can_move_an_arm(blind, change, message):
+    damage(blind, change)
+    with pytest.raises(imitate.InputError, match=message):
+        imitate.load_policy(blind)
+
+
+def test_the_gripper_is_asked_for_nothing_beyond_its_bounds(blind):
+    damage(blind, lambda _, tensors: tensors["0.grips"].fill(99))
+    assert imitate.load_policy(blind).act(SEEN)[6] == 1
