@@ -8,6 +8,7 @@ import numpy as np
 from imitate.coarse_to_fine.arm import FELT, Arm, Reading
 from imitate.coarse_to_fine.poses import length, twist_between
 from imitate.core.actor import Decision
+from imitate.core.progress import log
 from imitate.core.spec import Array, Arrays
 
 FINISHED = "finished"
@@ -92,6 +93,8 @@ class ScriptActor:
         self._name, self._arm, self._script, self._grip = name, arm, script, grip
         self.horizon = horizon
         """The most steps that an episode needs."""
+        self.logs_refusals = False
+        """For a caller that takes the actions alone, and so sees no stop reason."""
         self._runs: dict[int, _Run] = {}
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
@@ -121,6 +124,8 @@ class ScriptActor:
             run.stop_reason = run.stop_reason or FINISHED
         except Refusal as refusal:
             run.stop_reason = str(refusal)
+            if self.logs_refusals:
+                log.warning(f"the {self._name} holds still: {refusal}")
         run.action = self._arm.action(twist, run.hand.grip)
 
 

@@ -9,6 +9,7 @@ import torch
 from imitate.coarse_to_fine.acting import Routine
 from imitate.coarse_to_fine.arm import CAMERA, LEAST_LAG, MOST_LAG, Arm, Path, require_camera
 from imitate.coarse_to_fine.networks import Eyes
+from imitate.coarse_to_fine.scripts import ScriptActor
 from imitate.coarse_to_fine.sight import Sight
 from imitate.coarse_to_fine.skill import Skill
 from imitate.core import schema
@@ -45,7 +46,13 @@ def save(path: FilePath, routine: Routine, origin: Origin) -> None:
 
 def restore(header: Header, tensors: Arrays) -> ActorMaker:
     routine = restore_routine(header, tensors)
-    return lambda size, *, sample, batched: routine.actor()
+
+    def make_actor(size: int, *, sample: bool, batched: bool) -> ScriptActor:
+        actor = routine.actor()
+        actor.logs_refusals = not batched
+        return actor
+
+    return make_actor
 
 
 def restore_routine(header: Header, tensors: Arrays) -> Routine:

@@ -85,3 +85,11 @@ def test_a_damaged_file_is_refused_before_it_can_move_an_arm(blind, change, mess
 def test_the_gripper_is_asked_for_nothing_beyond_its_bounds(blind):
     damage(blind, lambda _, tensors: tensors["0.grips"].fill(99))
     assert imitate.load_policy(blind).act(SEEN)[6] == 1
+
+
+def test_a_refusal_through_act_is_logged_once_and_neither_moves_nor_lets_go(blind, caplog):
+    policy = imitate.load_policy(blind)
+    actions = [policy.act(SEEN) for _ in range(160)]
+    assert caplog.messages == ["the policy holds still: stage 1: the object is not seen"]
+    assert actions[1][:6].any()
+    assert actions[-1].tolist() == [0, 0, 0, 0, 0, 0, -1]
