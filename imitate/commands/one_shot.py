@@ -2,7 +2,9 @@
 
 import re
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 
 from imitate.core import seeds
@@ -113,6 +115,10 @@ def one_shot(
     needs_task = task or picture or not is_gathered
     found = recorded_task(opened.path, opened.task, task) if needs_task else None
     folder = opened.path if is_gathered else Path(views or out.with_name(f"{out.stem}-views"))
+    _require_distinct(
+        {"the dataset": opened.path, "--out": out, "--picture": picture}
+        | ({} if is_gathered else {"--views": folder})
+    )
     if found and not is_gathered:
         plan = sources.plan(opened, episode, entries, images)
         sources.require_symmetries(symmetries, len(plan.stages))
@@ -144,6 +150,13 @@ def one_shot(
             result, picture=str(picture), trials=trials, successes=successes, refusals=refusals
         )
     return result
+
+
+def _require_distinct(paths: Mapping[str, str | Path | None]) -> None:
+    resolved = {name: Path(path).resolve() for name, path in paths.items() if path}
+    for first, second in combinations(resolved, 2):
+        if resolved[first] == resolved[second]:
+            raise InputError(f"{paths[second]} is {first} already. Choose another for {second}.")
 
 
 def _numbers(option: str, text: str | None) -> list[int]:

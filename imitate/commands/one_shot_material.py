@@ -18,6 +18,7 @@ from imitate.core.errors import InputError, require_between, unknown
 from imitate.core.progress import counted, log
 from imitate.core.spec import conflicts
 from imitate.data.dataset import Dataset, Entry
+from imitate.data.opening import open_dataset
 from imitate.data.writing import write_dataset
 from imitate.envs.cameras import rig_for
 from imitate.envs.task import Task
@@ -61,6 +62,11 @@ def gather_views(
             f"{source} does not say where its objects stood, so {task.name} cannot put them back. "
             "Record the demonstration with `imitate record`."
         )
+    if overwrite and _holds_other_episodes(folder):
+        raise InputError(
+            f"{folder} is a dataset, but not of views, so even --overwrite leaves it alone. Choose "
+            "another folder with --views."
+        )
     with closing(task.make(1)) as simulator:
         env = rig_for(simulator, arm.spec).filming()
         if found := conflicts(arm.spec, env.spec):
@@ -87,6 +93,13 @@ def gather_views(
 
 def holds_views(dataset: Dataset) -> bool:
     return all(len(dataset.masks.get(name, ())) == 1 for name in MASKS)
+
+
+def _holds_other_episodes(path: Path) -> bool:
+    try:
+        return not holds_views(dataset := open_dataset(path)) and bool(dataset.entries)
+    except InputError:
+        return False
 
 
 def read_views(dataset: Dataset) -> Material:

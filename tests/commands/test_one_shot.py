@@ -1,4 +1,5 @@
 import json
+import shutil
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
@@ -22,7 +23,7 @@ from imitate.core.env import Snapshot, Start
 from imitate.core.episode import collect
 from imitate.core.rollout import rollout
 from imitate.core.spec import ActionGroup
-from imitate.data.store import Store
+from imitate.data.store import Store, pack
 from imitate.envs.cameras import with_cameras
 from imitate.envs.catalogue import find_task
 from imitate.envs.overtime import allowing
@@ -241,3 +242,22 @@ def test_earlier_views_are_kept_and_refused_before_the_arm_moves(one, run, tmp_p
     monkeypatch.setattr("imitate.commands.one_shot_material.gather", None)
     with pytest.raises(imitate.InputError, match="already exists"):
         imitate.one_shot(one, out=tmp_path / "new.safetensors", views=run.views)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"out": "one.hdf5"}, "is the dataset already"),
+        ({"out": "a.png", "picture": "a.png"}, "is --out already"),
+        ({"out": "a.safetensors", "views": "a.safetensors"}, "is --out already"),
+        ({"out": "a.safetensors", "views": "recorded"}, "not of views"),
+    ],
+)
+def test_overwriting_spares_demonstrations_and_the_runs_own_files(
+    one, tmp_path, monkeypatch, options, message
+):
+    monkeypatch.chdir(tmp_path)
+    pack(imitate.open_dataset(one), Path("one.hdf5"))
+    shutil.copytree(one, "recorded")
+    with pytest.raises(imitate.InputError, match=message):
+        imitate.one_shot("one.hdf5", overwrite=True, **options)
