@@ -126,6 +126,8 @@ def one_shot(
     else:
         material = sources.read_views(opened)
         sources.require_symmetries(symmetries, len(material.stages()))
+        if found and picture:
+            sources.require_fit(opened.path, material.arm, found)
 
     routine = learn(material, updates, seed, symmetries)
     name, source = found.name if found else opened.task, sources.describe(material, folder)

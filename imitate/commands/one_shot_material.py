@@ -49,6 +49,9 @@ def plan(dataset: Dataset, episode: str | None, entries: list[int], images: int)
             f"{counted(len(stages) * images, 'image')} of this size are over the limit of "
             f"{MOST_BYTES // 2**20:,} MiB. Record with a smaller --image-size, or lower --images."
         )
+    # A stage that is none shows only later, and its cure needs the others' steps.
+    steps = ",".join(str(stage.entry) for stage in stages)
+    log.info(f"{counted(len(stages), 'stage')}, as with --bottlenecks {steps}")
     return Plan(dataset, arm, demonstration, stages, images)
 
 
@@ -67,13 +70,9 @@ def gather_views(
             f"{folder} is a dataset, but not of views, so even --overwrite leaves it alone. Choose "
             "another folder with --views."
         )
+    require_fit(source, arm, task)
     with closing(task.make(1)) as simulator:
         env = rig_for(simulator, arm.spec).filming()
-        if found := conflicts(arm.spec, env.spec):
-            raise InputError(
-                f"{source} does not fit {task.name}, where {'; '.join(found[:3])}. Give the task "
-                "that it was recorded in."
-            )
 
         # Gathering waits until it is to be written, so a folder that will not do is refused first.
         @functools.cache
@@ -89,6 +88,16 @@ def gather_views(
         write_dataset(views, folder, "hdf5", overwrite=overwrite)
     log.info(f"saved the views in {folder}; give that as the dataset to train again")
     return Material(arm, shown, episode(GATHERED))
+
+
+def require_fit(source: Path, arm: Arm, task: Task) -> None:
+    with closing(task.make(1)) as simulator:
+        found = conflicts(arm.spec, rig_for(simulator, arm.spec).filming().spec)
+    if found:
+        raise InputError(
+            f"{source} does not fit {task.name}, where {'; '.join(found[:3])}. Give the task that "
+            "it was recorded in."
+        )
 
 
 def holds_views(dataset: Dataset) -> bool:

@@ -261,3 +261,16 @@ def test_overwriting_spares_demonstrations_and_the_runs_own_files(
     shutil.copytree(one, "recorded")
     with pytest.raises(imitate.InputError, match=message):
         imitate.one_shot("one.hdf5", overwrite=True, **options)
+
+
+def test_a_picture_in_the_wrong_task_is_refused_before_training(run, tmp_path):
+    out, picture = tmp_path / "never.safetensors", tmp_path / "never.png"
+    with pytest.raises(imitate.InputError, match="does not fit fetch-push"):
+        imitate.one_shot(run.views, out=out, task="fetch-push", picture=picture, updates=1)
+    assert not out.exists()
+
+
+def test_the_stages_are_told_before_the_arm_moves(one, run, tmp_path, caplog):
+    with caplog.at_level("INFO", "imitate"), pytest.raises(imitate.InputError):
+        imitate.one_shot(one, out=tmp_path / "new.safetensors", views=run.views)
+    assert f"1 stage, as with --bottlenecks {run.stages[0].step}" in caplog.messages
