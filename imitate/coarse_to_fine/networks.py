@@ -101,5 +101,6 @@ class Eyes(nn.Module):
         super().__init__()
         self.finder, self.last_inch = Finder(), LastInch()
         # Muon learns the hidden layers three times as fast, and does not stall on a cube's yaw.
-        for layer in (*self.finder.layers[:-1], self.last_inch.look, *self.last_inch.judge[:-1]):
+        finding, judging = list(self.finder.layers), list(self.last_inch.judge)
+        for layer in (*finding[:-1], self.last_inch.look, *judging[:-1]):
             layer.orthogonal = True  # type: ignore[assignment]
