@@ -109,6 +109,9 @@ def _evaluation(result: Evaluation) -> str:
         f"{result.task}: {counted(result.episodes, 'episode')} in {seconds:.1f} s",
         table([("policy", *judged, "mean return", ""), *map(row, result.results)]),
     ]
+    for own in result.results:
+        stops = own.stop_reasons.items()
+        lines += [f"{own.policy} stopped in {counted(n, 'episode')}: {why}" for why, n in stops]
     return "\n".join(lines + [f"saved {result.video}"] * bool(result.video))
 
 

@@ -38,6 +38,8 @@ class Performance:
     """The mean, in a task that gives partial credit."""
     score_error: float | None = field(default=None, kw_only=True)
     """The standard error of that mean."""
+    stop_reasons: dict[str, int] = field(default_factory=dict, kw_only=True)
+    """How often it ended an episode itself, for each reason."""
 
 
 @dataclass(frozen=True)
@@ -202,6 +204,7 @@ def _performance(name: str, tallies: list[Tally], seconds: float) -> Performance
     mean_return = None if own.returns is None else float(own.returns.mean())
     steps = int(own.steps.sum())
     found = Performance(name, episodes, rate, interval, mean_return, steps, seconds, p_value)
+    found = replace(found, stop_reasons=dict(own.stop_reasons.most_common()))
     if own.scores is None:
         return found
     return replace(found, score=float(own.scores.mean()), score_error=standard_error(own.scores))

@@ -1,8 +1,9 @@
 """Success rates, scores and returns, with their uncertainty."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 import numpy as np
@@ -30,6 +31,8 @@ class Tally:
     returns: Array | None
     successes: Array | None
     scores: Array | None = None
+    stop_reasons: Counter[str] = field(default_factory=Counter)
+    """How often the actor gave each, over all the episodes."""
 
 
 def tally(steps: Iterable[Step], episodes: int) -> Tally:
@@ -37,9 +40,11 @@ def tally(steps: Iterable[Step], episodes: int) -> Tally:
     lengths = np.zeros(episodes, np.int64)
     returns, scores = np.zeros((2, episodes))
     successes = np.zeros(episodes, bool)
+    stop_reasons = Counter[str]()
     rewarded = judged = scored = False
     for step in steps:
         lengths[step.episodes] += 1
+        stop_reasons.update(filter(None, step.decision.stop_reasons or ()))
         if step.outcome.rewards is not None:
             returns[step.episodes] += step.outcome.rewards
             rewarded = True
@@ -54,6 +59,7 @@ def tally(steps: Iterable[Step], episodes: int) -> Tally:
         returns if rewarded else None,
         successes if judged else None,
         scores if scored else None,
+        stop_reasons,
     )
 
 

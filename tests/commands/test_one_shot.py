@@ -150,6 +150,12 @@ def test_the_replay_is_refused_with_a_reason(run, lift_with, parameters, reason)
     assert Phase.REPLAY not in episode.extras[PHASE]
 
 
+def test_eval_counts_the_reasons_and_allows_a_slow_replay_its_time(run, tmp_path):
+    (tmp_path / "hasty.toml").write_text('extends = "arm-lift"\nhorizon = 10')
+    result = imitate.evaluate(run.policy, task=str(tmp_path / "hasty.toml"), episodes=2)
+    assert (result.stop_reasons, result.success_rate) == ({"finished": 2}, 1)
+
+
 def test_an_object_that_was_put_back_badly_is_allowed_for(run):
     material, skill = read_views(imitate.open_dataset(run.views)), restore(run).skills[0]
     cube = np.append(material.demonstration.state_at(0)["cube_pose"][:2], 0)
