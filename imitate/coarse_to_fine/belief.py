@@ -35,7 +35,7 @@ class Belief:
         self._yaw = self._preferred = yaw
         self._rough: list[Sighting] = []
         self._precise: list[Sighting] = []
-        self._misses = 0
+        self._misses, self._latest = 0, np.zeros(3)
         self.placement: Array | None = None
 
     # A single small image is read sooner by one thread than by several.
@@ -51,6 +51,8 @@ class Belief:
         if sighting is None:
             return
         self._rough.append(sighting)
+        # What is made of a sliver that shows beside the hand is too poor to raise a doubt.
+        self._latest = self._latest if hidden else sighting.placement
         rough = self._mean([sighting] if self._fusion is Fusion.LATEST else self._consensus())
         if self._fusion is Fusion.LAST_INCH and skill.is_last_inch(view, rough):
             if self._precise and self._is_at(rough, refined := self._mean(self._precise)):
@@ -76,7 +78,7 @@ class Belief:
         offsets, weights = self._offsets(self._precise)
         x, y, yaw = np.average((offsets - offsets.mean(axis=0)) ** 2, axis=0, weights=weights)
         scatter, turn = np.sqrt([x + y, yaw])
-        apart = length(self._rough[-1].placement[:2] - self.placement[:2])
+        apart = length(self._latest[:2] - self.placement[:2])
         radius = self._skill.sight.radius
         if scatter > MOST_SCATTER[0] * radius or turn > MOST_SCATTER[1] or apart > radius / 3:
             return (
