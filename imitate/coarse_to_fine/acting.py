@@ -10,13 +10,14 @@ import numpy as np
 from imitate.coarse_to_fine.arm import Arm
 from imitate.coarse_to_fine.belief import Belief, Fusion
 from imitate.coarse_to_fine.poses import UP, length, placement_of, planar, shifted
-from imitate.coarse_to_fine.replay import STRIDE, replay
+from imitate.coarse_to_fine.replay import MARGIN, STRIDE, replay
 from imitate.coarse_to_fine.scripts import (
     Hand,
     Refusal,
     Script,
     ScriptActor,
     extent,
+    require_untouched,
     travel,
     wait,
 )
@@ -97,8 +98,9 @@ def _approach(
     hand: Hand, skill: Skill, watch: Watch, belief: Belief, lookout: Array
 ) -> Generator[Array, None, Array]:
     """Returns the object's placement, once the hand is close to the bottleneck over it."""
-    floor, searched = skill.path.poses[0, 2, 3], 0
+    floor, searched, resting = skill.path.poses[0, 2, 3], 0, hand.now.force.copy()
     for _ in range(LONGEST_APPROACH):
+        require_untouched(hand, resting, MARGIN)
         belief.update(watch.view(skill))
         if belief.placement is None:
             hand.notes |= {PHASE: np.array(Phase.SEARCH), ESTIMATE: np.zeros(3)}

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from imitate.coarse_to_fine.arm import Arm, Path
-from imitate.coarse_to_fine.poses import UP, length, moved, shifted
+from imitate.coarse_to_fine.poses import UP, moved, shifted
 from imitate.coarse_to_fine.replay import STRIDE, brisk, replay
 from imitate.coarse_to_fine.scripts import (
     FINISHED,
@@ -18,6 +18,7 @@ from imitate.coarse_to_fine.scripts import (
     Refusal,
     Script,
     ScriptActor,
+    require_untouched,
     travel,
     wait,
 )
@@ -190,8 +191,7 @@ def _sweep(hand: Hand, goal: Array, bottleneck: Array, volume: Volume) -> Script
 def _gently(hand: Hand, script: Script) -> Script:
     resting = hand.now.force
     for move in script:
-        if (force := length(hand.now.force - resting)) > TOUCH:
-            raise Refusal(f"the hand touched something, with {force:.0f} N")
+        require_untouched(hand, resting, TOUCH)
         yield move
 
 

@@ -76,6 +76,12 @@ def travel(hand: Hand, goal: Array, speed: Array, within: Array = ARRIVED) -> Sc
         yield limited(hand.way_to(goal), speed)
 
 
+def require_untouched(hand: Hand, resting: Array, most: float) -> None:
+    """Refuse if the force is more than so many newtons from what it was at rest."""
+    if (force := length(hand.now.force - resting)) > most:
+        raise Refusal(f"the hand touched something, with {force:.0f} N")
+
+
 def wait(steps: int) -> Script:
     for _ in range(steps):
         yield STILL

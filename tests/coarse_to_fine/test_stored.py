@@ -93,3 +93,10 @@ def test_a_refusal_through_act_is_logged_once_and_neither_moves_nor_lets_go(blin
     assert caplog.messages == ["the policy holds still: stage 1: the object is not seen"]
     assert actions[1][:6].any()
     assert actions[-1].tolist() == [0, 0, 0, 0, 0, 0, -1]
+
+
+def test_a_hand_that_runs_into_something_on_its_way_stops(blind, caplog):
+    policy = imitate.load_policy(blind)
+    assert [policy.act(SEEN) for _ in range(2)][-1][:6].any()
+    assert not policy.act(SEEN | {"force": np.array([20.0, 0, 0])})[:6].any()
+    assert "touched something, with 20 N" in caplog.text
