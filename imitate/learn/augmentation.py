@@ -1,4 +1,4 @@
-"""Small random changes to pictures, so that a policy cannot learn its demonstrations by heart.
+"""Small random changes to observations, so that a policy cannot learn its demonstrations by heart.
 
 They are made on the training device, from its default generator.
 """
@@ -9,6 +9,8 @@ from torch import Tensor
 SHIFT = 1 / 24
 """Of a picture's side, at a strength of 1."""
 TINT = 0.1
+BLUR = 0.07
+"""In standard deviations of a feature."""
 
 
 def shifted(pictures: Tensor, strength: float) -> Tensor:
@@ -31,3 +33,15 @@ def tinted(pictures: Tensor, strength: float) -> Tensor:
     gains = 1 + changes[:, :1] + changes[:, 1:] / 2
     # Spelt out along a row, since a loop over three channels at a time is several times slower.
     return pictures.mul_(gains[:, None, None].repeat(1, 1, width, 1).permute(0, 3, 1, 2))
+
+
+def unsettled(features: Tensor, strength: float) -> Tensor:
+    """Each history of (batch, history, feature), moved a little, and often slowed or stopped.
+
+    People pause, and a network that is trained for long learns that what stands still stays still.
+    Then it never gets going again. This shows it standing still where the demonstrator moved on.
+    """
+    latest = features[:, -1:]
+    chance = torch.rand(len(features), 1, 1, device=features.device)
+    slowing = (strength * (1.4 - 2.5 * chance)).clamp_(0, 1)
+    return features.lerp(latest, slowing) + strength * BLUR * torch.randn_like(latest)

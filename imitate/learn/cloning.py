@@ -10,6 +10,7 @@ from imitate.core.seeds import choose_held_out
 from imitate.core.spec import Array, Arrays
 from imitate.data.table import concatenate_on_disk
 from imitate.learn import relevance
+from imitate.learn.augmentation import unsettled
 from imitate.learn.batches import Batches
 from imitate.learn.defaults import policy_spec
 from imitate.learn.demonstrations import Demonstrations
@@ -52,6 +53,7 @@ class Cloning:
         parent: Parent | None = None,
     ) -> None:
         self.device, self._recipe = choose_device(settings.device), recipe
+        self._augmentation = settings.augmentation or 0
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(recipe.seed)
             self.network = Network(policy_spec(data, architecture), architecture)
@@ -107,9 +109,13 @@ class Cloning:
 
     def _loss(self, batch: Batch) -> Tensor:
         network, codec = self.network, self.network.codec
-        sights = self._seeing.sights(batch) if self._seeing else None
+        features, sights = batch.get("features"), None
+        if self._seeing:
+            sights = self._seeing.sights(batch)
+        elif self._augmentation and network.training:
+            features = unsettled(batch["features"], self._augmentation)
         codes = codec.encode(batch["actions"], batch.get("references", codec.centre))
-        return network.head.loss(network.features(batch.get("features"), sights), codes)
+        return network.head.loss(network.features(features, sights), codes)
 
     def _shrink(self, rate: Tensor, done: Tensor) -> None:
         pull = rate * (done / GRACE).clamp_(max=1) * self._pull

@@ -47,10 +47,10 @@ def resolve(
     values |= {"obs": ",".join(obs), "relative": bool(architecture.anchors)}
     values["keep_echoes"] = _or(given.keep_echoes, given.sparsity == 0)
     values["init"] = parent.pinned() if parent else None
-    if data.pictures:
-        values["augmentation"] = _or(given.augmentation, 0.0 if given.frozen else 1.0)
-    else:
-        values |= dict.fromkeys(("encoder", "image_size", "augmentation", "weights"))
+    overfits = not given.frozen if data.pictures else architecture.trunk == "residual"
+    values["augmentation"] = _or(given.augmentation, float(overfits))
+    if not data.pictures:
+        values |= dict.fromkeys(("encoder", "image_size", "weights"))
     settings = TrainSettings(**{field.name: values[field.name] for field in fields(TrainSettings)})
     return settings, architecture, recipe
 

@@ -55,7 +55,8 @@ class TrainSettings(Reading):
     image_size: int | None = None
     """Pictures are shrunk by a whole factor until no side is longer than this. By default 128."""
     augmentation: float | None = None
-    """How far pictures are shifted and tinted at random. By default 1; at 0, not at all."""
+    """How far pictures are shifted and tinted at random or, with no camera, vectors are moved and
+    their history slowed. By default 1, or 0 for a frozen encoder or vectors on a plain trunk."""
     updates: int | None = None
     """Gradient steps."""
     minutes: float | None = None

@@ -178,3 +178,21 @@ def test_one_step_is_enough_to_train_on(learn, tmp_path):
     policy, result = learn(demos, updates=5)
     assert policy.act([1.0, 2.0]).tolist() == [0.5, -0.5]
     assert result.held_out_loss is None
+
+
+def test_a_demonstrator_who_pauses_does_not_teach_a_policy_to_stall(learn, tmp_path):
+    random, episodes = np.random.default_rng(0), []
+    for _ in range(40):
+        speeds = np.full(60, 0.02)
+        speeds[(pause := random.integers(5, 50)) : pause + 5] = 0
+        places = random.uniform(-1, 0) + np.append(0, speeds.cumsum())[:, None]
+        episodes.append(({"place": places[:-1]}, places[1:]))
+    demos = write_demos(tmp_path / "d.hdf5", episodes)
+
+    def steps_from_rest(**settings):
+        policy, _ = learn(demos, chunk=1, width=32, head="laplace", **settings)
+        places = np.linspace(-0.2, 0.6, 9)[:, None]
+        return np.median(answers(policy, places) - places)
+
+    assert steps_from_rest(augmentation=0) < 0.005
+    assert steps_from_rest() > 0.015
