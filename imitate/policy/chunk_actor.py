@@ -100,8 +100,7 @@ class ChunkActor:
     def _predict(self, worlds: Array, observations: Arrays, rows: Array) -> None:
         """New chunks for these `rows` of `worlds`."""
         if self._tape:
-            with torch.inference_mode():
-                self._tape.play()
+            self._tape.play()
             return
         network, due = self._network, worlds[rows]
         padding = np.minimum(np.arange(self._block), len(rows) - 1)
@@ -133,7 +132,7 @@ class ChunkActor:
         if not self._network.architecture.blend:
             return chunks
         joined = self._network.joined(torch.from_numpy(before), chunks)
-        return joined.where(torch.from_numpy(steps)[:, None, None] > 0, chunks)
+        return torch.where(torch.from_numpy(steps)[:, None, None] > 0, joined, chunks)
 
 
 def _as_trained(name: str, pictures: Array, network: Network) -> Array:

@@ -6,18 +6,13 @@ compute are repeated.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-WRITERS: dict[str, Any] = {
-    name: getattr(torch, name)
-    for name in ("add", "sub", "mul", "addmm", "addcmul", "matmul", "lerp", "clamp", "sin", "cos")
-} | {"cat": torch.cat, "linear": torch._C._nn.linear, "hardswish": torch._C._nn.hardswish}
-"""Functions that can write straight into their last result. Others' results are copied there."""
+from imitate.policy.numpy_calls import Call, in_numpy
 
 
 class Tape(TorchFunctionMode):
@@ -29,7 +24,7 @@ class Tape(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self._calls: list[Callable[[], object]] = []
+        self._calls: list[Call] = []
 
     def play(self) -> None:
         for call in self._calls:
@@ -44,14 +39,17 @@ class Tape(TorchFunctionMode):
     ) -> Any:
         name, kwargs = function.__name__, kwargs or {}
         result = function(*args, **kwargs)
-        if name == "__setitem__" or (name.endswith("_") and not name.endswith("__")):
-            self._calls.append(partial(function, *args, **kwargs))
-        elif isinstance(result, Tensor) and not _is_view(result, args):
-            if name in WRITERS:
-                kwargs.pop("inplace", None)
-                self._calls.append(partial(WRITERS[name], *args, **kwargs, out=result))
-            else:
-                self._calls.append(lambda: result.copy_(function(*args, **kwargs)))
+        in_place = name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
+        if not in_place and (not isinstance(result, Tensor) or _is_view(result, args)):
+            return result
+
+        def again() -> None:
+            with torch.inference_mode():
+                computed = function(*args, **kwargs)
+                if not in_place:
+                    result.copy_(computed)
+
+        self._calls += in_numpy(name, args, kwargs, result) or [again]
         return result
 
 
