@@ -6,7 +6,7 @@ import json
 import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from cyclopts import CycloptsError
 
@@ -29,13 +29,9 @@ DONE, BAD_INPUT, INTERRUPTED = 0, 2, 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
-    log.addFilter(_make_printable)
-    log.propagate = False
     try:
-        return _run(sys.argv[1:] if arguments is None else arguments)
+        with _at_the_terminal():
+            return _run(sys.argv[1:] if arguments is None else arguments)
     except (InputError, CycloptsError, OSError) as error:
         print(f"error: {_printable(str(error))}", file=sys.stderr)
         return BAD_INPUT
@@ -62,9 +58,28 @@ def _run(arguments: Sequence[str]) -> int:
     return status
 
 
-def _make_printable(record: logging.LogRecord) -> bool:
-    record.msg, record.args = _printable(record.getMessage()), ()
-    return True
+@contextlib.contextmanager
+def _at_the_terminal() -> Iterator[None]:
+    """Within the block, notes go to standard error and SIGTERM is as Ctrl-C."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Printable())
+    level, propagate = log.level, log.propagate
+    on_termination = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.propagate = propagate
+        log.setLevel(level)
+        log.removeHandler(handler)
+        signal.signal(signal.SIGTERM, on_termination)
+
+
+class _Printable(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _printable(record.getMessage())
 
 
 def _printable(text: str) -> str:

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 import imitate
+from imitate.cli.main import main
 from imitate.cli.parser import parse
+from imitate.core.progress import log
 from tests.demos import demos_of, steer, write_demos
 
 
@@ -66,6 +68,14 @@ def test_bad_usage_exits_with_2_and_no_traceback(cli, tmp_path, line, message):
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr.startswith("error: ")
     assert message in done.stderr
+
+
+def test_a_note_on_many_files_is_said_once_and_logging_is_left_as_it_was(tmp_path, capsys):
+    for number in range(3):
+        (tmp_path / f"{number}.csv").write_text(f"x,who,action\n0,me,{number}\n")
+    assert main(["data", "info", str(tmp_path)]) == 0
+    assert capsys.readouterr().err.count("passing over 'who'") == 1
+    assert (log.handlers, log.propagate) == ([], True)
 
 
 def test_names_in_a_file_cannot_drive_the_terminal(cli, tmp_path):

@@ -17,17 +17,6 @@ def one(tmp_path_factory):
     return record_unsteady("arm-lift", tmp_path_factory.mktemp("one"), cameras=())
 
 
-@pytest.fixture
-def lift_with(tmp_path):
-    def write(parameters):
-        (path := tmp_path / "mine.toml").write_text(
-            f'extends = "arm-lift"\n[parameters]\n{parameters}'
-        )
-        return str(path)
-
-    return write
-
-
 def test_only_successes_are_kept_and_a_second_run_adds_new_starts(one, tmp_path, lift_with):
     half_fail = lift_with('conditions = [{ of = "cube", y = [0, 1], z = [0.12, 1] }]')
     many = tmp_path / "many"

@@ -46,17 +46,6 @@ def run(one, tmp_path_factory):
     return imitate.one_shot(one, out=out, images=IMAGES, updates=UPDATES, picture=picture, trials=4)
 
 
-@pytest.fixture
-def lift_with(tmp_path):
-    def write(parameters):
-        (path := tmp_path / "mine.toml").write_text(
-            f'extends = "arm-lift"\n[parameters]\n{parameters}'
-        )
-        return str(path)
-
-    return write
-
-
 def starts(count):
     return list(islice(seeds.starts(seeds.Purpose.TUNING, 1), count))
 
