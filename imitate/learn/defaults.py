@@ -23,6 +23,7 @@ MOST_DIFFERENCES = 6
 LONGEST_CHUNK = 16
 MOST_PLAIN_STEPS = 20_000
 BLEND = 1
+COOLDOWN_PASSES = 20
 PINNED_BY_VERSION_1 = ("obs", "head", "components", "history", "width", "depth", "sparsity", "seed")
 
 
@@ -124,11 +125,15 @@ def _recipe(given: TrainSettings, data: Demonstrations, architecture: Architectu
         batch_size, rate, effort = 128 if is_little else 512, 0.005, 35
     # More data earns more updates, but fewer passes over it.
     updates = 3600 if is_little and is_plain else int(round(effort * max(steps, 2500) ** 0.5, -2))
+    # At the peak, decay makes a network forget; it learns by heart only as the rate falls.
+    passes = round(COOLDOWN_PASSES * steps / _or(given.batch_size, batch_size), -2)
+    cooldown = 0 if is_plain or data.pictures else max(1000, int(passes))
     return Recipe(
         updates=given.updates if given.minutes else _or(given.updates, updates),
         minutes=given.minutes,
         batch_size=_or(given.batch_size, batch_size),
         learning_rate=_or(given.learning_rate, float(f"{rate:.2g}")),
+        cooldown=_or(given.cooldown, cooldown),
         weight_decay=_or(given.weight_decay, 0.1 if is_plain else 0.3),
         sparsity=_or(given.sparsity, 0.3 if is_plain else 0.0),
         held_out=_or(given.held_out, 0.05 if data.episodes.max() + 1 >= 10 else 0.0),

@@ -65,6 +65,8 @@ class TrainSettings(Reading):
     """Steps of demonstration in each update."""
     learning_rate: float | None = None
     """At its peak."""
+    cooldown: int | None = None
+    """Hold that peak until this many updates are left. At 0, it falls over the whole run."""
     weight_decay: float | None = None
     """Of the weight matrices, for each unit of learning rate."""
     averaging: float | None = None
@@ -107,6 +109,7 @@ class TrainSettings(Reading):
             "minutes": (0.001, 10**5),
             "batch_size": (1, 2**16),
             "learning_rate": (1e-9, 10),
+            "cooldown": (0, 10**9),
             "weight_decay": (0, 10),
             "averaging": (0, 1),
             "clipping": (0, 10**6),

@@ -105,7 +105,7 @@ class Supervisor:
             if reports:
                 report(str(losses))
         if self._curves:
-            rate = trainer.recipe.rate(before)
+            rate = trainer.recipe.rate(before, trainer.updates - 1)
             self._draw({"loss/batch": trainer.loss.item(), "learning rate": rate})
 
     def _try_out(self, report: Callable[[str], None]) -> None:

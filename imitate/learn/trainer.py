@@ -95,7 +95,7 @@ class Trainer:
                 if stopping:
                     stop.set()
                     return
-                self._rate.fill_(self.recipe.rate(done))
+                self._rate.fill_(self.recipe.rate(done, self.updates))
                 self._done.fill_(done)
                 devices.seed_noise(self._device, self._noise_seed + self.updates)
                 update(next(inputs))
