@@ -26,7 +26,7 @@ from tools.benchmarks.harness import Figures, command, mean_of
 from tools.benchmarks.unsteady import record_unsteady
 
 TASKS = ("arm-lift", "arm-insert", "arm-drawer", "arm-stack")
-ABLATED = ("arm-insert", "arm-lift")
+ABLATED = ("arm-insert",)
 DEMONSTRATIONS, EPISODES, WORLDS = (0, 1, 2), 200, 50
 CLONING_UPDATES = 1000
 ASKEW = """extends = "arm-lift"
