@@ -35,7 +35,7 @@ def observed_rotations(sample: Demonstrations) -> tuple[tuple[Input, ...], tuple
             angles += [Input(name, column, column + 1) for column in turning]
             fours = _quaternions(name, feature, values, previous)
             quaternions += [Input(name, first, first + 4) for first in fours]
-    is_read = partial(_is_read, sample)
+    is_read = partial(Input.is_within, inputs=sample.inputs)
     return tuple(filter(is_read, angles)), tuple(filter(is_read, quaternions))
 
 
@@ -121,7 +121,11 @@ def find_bearings(
     def is_pose(angle: Input) -> bool:
         place = Input(angle.name, angle.start - 2, angle.start)
         clashes = (i.name == place.name and place.start <= i.start < place.stop for i in taken)
-        return _is_read(sample, place) and not any(clashes) and share_a_space(sample, place, robot)
+        return (
+            place.is_within(sample.inputs)
+            and not any(clashes)
+            and share_a_space(sample, place, robot)
+        )
 
     return tuple(Bearing(Input(a.name, a.start - 2, a.stop), robot) for a in angles if is_pose(a))
 
@@ -135,11 +139,6 @@ def share_a_space(sample: Demonstrations, *parts: Input) -> bool:
     spreads = np.linalg.norm(first.std(axis=0)), np.linalg.norm(second.std(axis=0))
     apart = np.linalg.norm(first.mean(axis=0) - second.mean(axis=0))
     return bool(apart < sum(spreads) and max(spreads) < 5 * min(spreads))
-
-
-def _is_read(sample: Demonstrations, part: Input) -> bool:
-    named = (chosen for chosen in sample.inputs if chosen.name == part.name)
-    return any(chosen.start <= part.start and part.stop <= chosen.stop for chosen in named)
 
 
 def _wrapped(angles: Array) -> Array:

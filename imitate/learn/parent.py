@@ -114,12 +114,7 @@ class Parent:
 
     def _reads(self, data: Demonstrations, part: Input) -> bool:
         """Whether the parent read these columns, and the new network reads them too."""
-
-        def covers(inputs: Sequence[Input]) -> bool:
-            named = (chosen for chosen in inputs if chosen.name == part.name)
-            return any(chosen.start <= part.start and part.stop <= chosen.stop for chosen in named)
-
-        is_shared = covers(self.architecture.inputs) and covers(data.inputs)
+        is_shared = part.is_within(self.architecture.inputs) and part.is_within(data.inputs)
         return is_shared and offers(data.spec, self.header.spec, part.name)
 
     def _with_features(self, new: Architecture, data: Demonstrations) -> Architecture:

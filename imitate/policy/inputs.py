@@ -1,6 +1,7 @@
 """Which observations, and which of their columns, a policy reads."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from imitate.core.columns import parse_columns
@@ -20,6 +21,10 @@ class Input:
     @property
     def columns(self) -> slice:
         return slice(self.start, self.stop)
+
+    def is_within(self, inputs: Iterable["Input"]) -> bool:
+        named = (chosen for chosen in inputs if chosen.name == self.name)
+        return any(chosen.start <= self.start and self.stop <= chosen.stop for chosen in named)
 
     def component_names(self) -> list[str]:
         return [f"{self.name}[{column}]" for column in range(self.start, self.stop)]
