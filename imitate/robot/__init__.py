@@ -1,0 +1,1 @@
+"""Real robots over ROS: transports, profiles, safety, and a simulated one to rehearse on."""
