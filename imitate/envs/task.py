@@ -123,6 +123,20 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
     return Task(name, file.description, file.success, make, file.expert, file.cameras)
 
 
+def file_parameters(path: Path) -> dict[str, Any]:
+    """A task file's `[parameters]` as they are written, over those of the files that it extends."""
+    return _read_extended(path, MOST_EXTENDED)[0].get("parameters", {})
+
+
+def extended_files(path: Path) -> list[Path]:
+    """A task file, then the one that it extends, and so on."""
+    _read_extended(path, MOST_EXTENDED)  # Refuses a chain that is broken or has no end.
+    chain = [path]
+    while base := schema.read_toml(chain[-1]).get("extends"):
+        chain.append(built_in_files().get(base, chain[-1].parent / base))
+    return chain
+
+
 def _read_extended(path: Path, depth: int) -> tuple[dict[str, Any], dict[str, Path]]:
     """A file's keys over those of the file it extends, and the folder each parameter came from."""
     keys, folder = schema.read_toml(path), path.absolute().parent
