@@ -25,7 +25,8 @@ class Controller:
         self.kinematics = Kinematics(arm, batch.nsim)
         joints = [model.joint(ARM + name) for name in joint_names(arm)]
         self._addresses = np.array([joint.qposadr[0] for joint in joints])
-        self._positions = batch.bind("qpos")
+        self._dofs = np.array([joint.dofadr[0] for joint in joints])
+        self._positions, self._speeds = batch.bind("qpos"), batch.bind("qvel")
         self._closed = np.array(arm.gripper.closed)
         self._stroke = np.subtract(arm.gripper.open, arm.gripper.closed)
         self.targets = np.zeros((batch.nsim, len(self._addresses)))
@@ -33,7 +34,8 @@ class Controller:
         self._joints = len(arm.joints)
         slides = [joint.type[0] == int(mujoco.mjtJoint.mjJNT_SLIDE) for joint in joints]
         self.joint_units = tuple("m" if slide else "rad" for slide in slides[: self._joints])
-        substeps = round(1 / RATE / model.opt.timestep)
+        self.substeps = substeps = round(1 / RATE / model.opt.timestep)
+        """Of the physics, in one control period."""
         # A servo trails a steady ramp by 2 / BANDWIDTH seconds, so the ramp runs that far ahead.
         self._ramp = (np.arange(1, substeps + 1) / substeps + 2 / BANDWIDTH * RATE)[:, None]
 
@@ -47,12 +49,28 @@ class Controller:
     def advance(self, worlds: Array, actions: Array) -> None:
         targets = self.targets[worlds]
         arm, fingers = targets[:, : self._joints], targets[:, self._joints :]
-        parts = self._arm_step(worlds, arm, actions[:, :-1]), self._finger_step(fingers, actions)
+        openings = (actions[:, -1:] + 1) / 2
+        parts = self._arm_step(worlds, arm, actions[:, :-1]), self.finger_step(fingers, openings)
         step = np.concatenate(parts, axis=1)
         control = np.zeros((len(worlds), len(self._ramp), self._batch.model.nu))
         control[..., : targets.shape[1]] = targets[:, None] + step[:, None] * self._ramp
         self._batch.rollout(len(self._ramp), control, record=(), ids=worlds)
         self.targets[worlds] = targets + step
+
+    def substep(self, worlds: Array, steps: Array) -> None:
+        """Move the targets by `steps` in one step of the physics, as `advance` does in several."""
+        self.targets[worlds] += steps
+        lead = steps * (2 / BANDWIDTH * RATE * self.substeps)
+        self._batch.ctrl[worlds, : len(self._addresses)] = self.targets[worlds] + lead
+        self._batch.step(worlds)
+
+    def motion(self, world: int) -> tuple[Array, Array]:
+        """The positions and the speeds of the arm's joints, then the gripper's."""
+        return self._positions[world, self._addresses], self._speeds[world, self._dofs]
+
+    def place(self, world: int, positions: Array, speeds: Array, targets: Array) -> None:
+        self._positions[world, self._addresses], self._speeds[world, self._dofs] = positions, speeds
+        self.targets[world] = self._batch.ctrl[world, : len(self._addresses)] = targets
 
     def joint_positions(self, worlds: Array) -> Array:
         return self._positions[worlds[:, None], self._addresses[: self._joints]]
@@ -99,9 +117,10 @@ class Controller:
         excess = lead - lead.clip(-LEASH, LEASH)
         return kinematics.step(targets, jacobian, slack * actions * TWIST_PER_ACTION - excess)
 
-    def _finger_step(self, targets: Array, actions: Array) -> Array:
+    def finger_step(self, targets: Array, openings: Array | float) -> Array:
+        """How far the fingers' targets go in one control period, towards an opening of 0 to 1."""
         if self._parameters.tool:
             return np.zeros_like(targets)
-        wanted = self._closed + self._stroke * (actions[:, -1:] + 1) / 2
+        wanted = self._closed + self._stroke * openings
         largest = np.abs(self._stroke) / STROKE_STEPS
         return (wanted - targets).clip(-largest, largest)

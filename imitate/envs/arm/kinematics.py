@@ -37,6 +37,7 @@ class Kinematics:
         self._batch = new_batch(model, size)
         site = model.site(ARM + END_EFFECTOR)
         self._tip = self._batch.bind("site_xpos")[:, site.id]
+        self._axes = self._batch.bind("site_xmat")[:, site.id]
         self._centre = self._batch.bind("subtree_com")[:, model.body_rootid[site.bodyid[0]]]
         self._positions, self._motions = self._batch.bind("qpos"), self._batch.bind("cdof")
 
@@ -50,6 +51,15 @@ class Kinematics:
         turning, moving = motions[..., :3], motions[..., 3:]
         lever = (self._tip[:rows] - self._centre[:rows])[:, None]
         return np.concatenate([moving + cross(turning, lever), turning], axis=2).mT
+
+    def twist_to(self, positions: Array, pose: Array) -> Array:
+        """The twist that takes one arm's end effector to `pose`, whose quaternion has w first."""
+        self._positions[0, self._addresses] = positions
+        self._batch.forward(np.arange(1), mujoco.mjtStage.mjSTAGE_POS)
+        attitude, turn = np.empty(4), np.empty(3)
+        mujoco.mju_mat2Quat(attitude, self._axes[0])
+        mujoco.mju_subQuat(turn, pose[3:], attitude)  # About the end effector's own axes.
+        return np.concatenate([pose[:3] - self._tip[0], self._axes[0].reshape(3, 3) @ turn])
 
     def step(self, positions: Array, jacobian: Array, twists: Array) -> Array:
         """The change of `positions`, where the Jacobian is `jacobian`, that makes each twist.
