@@ -65,7 +65,7 @@ def enrol(
         mask = trained.mask
     with closing(found.make(1)) as env:
         player.actor(found, env)  # Refuses a policy that does not fit.
-        expert = found.make_expert(env) if by_expert else None
+        expert = found.make_expert(env, live=False) if by_expert else None
         syllabus = Syllabus(datasets, mask, trained, corrections, tasks)
         if forgotten := set(header.origin.learned).difference(
             syllabus.everything()[0].fingerprints()

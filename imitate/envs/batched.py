@@ -14,6 +14,10 @@ from imitate.core.process import cores
 from imitate.core.progress import log
 from imitate.core.spec import Array, Arrays, Spec
 from imitate.envs.cameras import FRONT, Size
+from imitate.envs.delay import Delay
+from imitate.envs.dynamics import Dynamics
+from imitate.envs.noise import Noise
+from imitate.envs.physics import Physics, parts_of, quantities
 from imitate.envs.rendering import VIDEO_SIZE, Renderer, View
 from imitate.envs.states import restore
 
@@ -54,6 +58,9 @@ class Rules(Protocol):
 
     Where actions are absolute targets that no observation matches, `resting_action(world)` gives
     the one that changes none of them, so that a person's first step does not jump.
+
+    Rules that keep a `Dynamics` in the attribute `dynamics` get its physics, delay and noise. Its
+    names are the model's, unless they have `quantities` of their own.
     """
 
     batch: Batch
@@ -100,8 +107,14 @@ class BatchedEnv:
         physics = {name: rules.batch.bind(name) for name in PHYSICS_FIELDS}
         self._state = {name: field for name, field in physics.items() if field.size}
         self._state |= {"steps": self._steps, **rules.variables, **rules.readings}
+        model, given = rules.batch.model, getattr(rules, "dynamics", Dynamics())
+        self.quantities = getattr(rules, "quantities", None) or quantities(model, parts_of(model))
+        self._physics = Physics(given, self.quantities, rules.batch)
+        self._delay = None if given.delay is None else Delay(given.delay, self.spec, self.size)
+        self._noise = Noise(given.noise, self.spec, self.size) if given.noise else None
+        for varying in filter(None, (self._physics, self._delay, self._noise)):
+            self._state |= varying.values
         self.state_fields = tuple(self._state)
-        model = rules.batch.model
         named = filter(None, (model.camera(index).name for index in range(model.ncam)))
         self._eyes: dict[str, str | View] = {FRONT: rules.view, **{name: name for name in named}}
         self.cameras = tuple(self._eyes)
@@ -112,17 +125,24 @@ class BatchedEnv:
         self._steps[worlds] = 0
         for world, start in zip(worlds, starts, strict=True):
             self.rules.start(world, np.random.default_rng(start.seed))
+            self._physics.start(world, start.seed)
             restore(self._state, world, start.state)
+            if self._delay:
+                self._delay.start(world, start.seed, self._resting_action(world))
+            if self._noise:
+                self._noise.start(world, start.seed)
+        self._physics.apply(worlds)
         self.rules.batch.forward(worlds)
         self.rules.read(worlds)
         for world, start in zip(worlds, starts, strict=True):
-            restore(self._state, world, start.state)  # Saved readings replace the ones just made.
+            restore(self._state, world, start.state)  # What was saved replaces what was just made.
         return self._snapshot(worlds)
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
         shaped = actions.reshape(len(worlds), *self.spec.action.shape)  # Clipping would broadcast.
         executed = np.clip(shaped, *self._bounds).astype(self.spec.action.dtype)
-        self.rules.advance(worlds, executed)
+        in_force = self._delay.exchange(worlds, executed) if self._delay else executed
+        self.rules.advance(worlds, in_force)
         self._require_stable(worlds)
         self.rules.read(worlds)
         self._steps[worlds] += 1
@@ -135,6 +155,10 @@ class BatchedEnv:
             truncated=self._steps[worlds] >= self._horizon,
             success=judgement.success,
         )
+
+    def exact(self, worlds: Array) -> Arrays:
+        """The observations as they stand, without the sensors' noise."""
+        return {name: self._state[name][worlds] for name in self.spec.observations}
 
     def rebuild(self, state: Arrays, observation: Arrays) -> Arrays | None:
         return self.rules.rebuild(state, observation) if hasattr(self.rules, "rebuild") else None
@@ -158,7 +182,12 @@ class BatchedEnv:
     def _snapshot(self, worlds: Array) -> Snapshot:
         states = {name: field[worlds] for name, field in self._state.items()}
         observations = {name: states[name].copy() for name in self.spec.observations}
+        if self._noise:
+            observations = self._noise.added(worlds, observations, states["steps"])
         return Snapshot(observations, states["time"], states)
+
+    def _resting_action(self, world: int) -> Array | float:
+        return self.rules.resting_action(world) if hasattr(self.rules, "resting_action") else 0.0
 
     def _require_stable(self, worlds: Array) -> None:
         # MuJoCo answers divergence by resetting the world, which would pass for a real step.

@@ -1,18 +1,19 @@
 """Task: a recipe for an Env, with its success rule and perhaps an expert."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from imitate.core import schema
-from imitate.core.actor import Actor
+from imitate.core.actor import Actor, Decision
 from imitate.core.env import Env
 from imitate.core.errors import InputError, require_between, unknown
 from imitate.core.files import require_exists
 from imitate.core.plugins import Plugins
+from imitate.core.spec import Array, Arrays
 from imitate.envs import opengl
 
 MOST_EXTENDED = 8
@@ -59,13 +60,30 @@ class Task:
     cameras: tuple[str, ...] = ()
     """Those that are recorded unless the user names others."""
 
-    def make_expert(self, env: Env) -> Actor:
+    def make_expert(self, env: Env, *, live: bool = True) -> Actor:
+        """One that is not `live` may be asked about observations other than the present ones."""
         if self.expert is None:
             raise InputError(
                 f"{self.name} has no scripted expert. Give a policy file in its place, or choose "
                 "a task that `imitate tasks` lists with an expert."
             )
-        return EXPERTS.load(self.expert)(env)
+        expert = EXPERTS.load(self.expert)(env)
+        is_noisy = "noise_seed" in getattr(env, "state_fields", ())
+        return _Informed(expert, cast(Any, env).exact) if live and is_noisy else expert
+
+
+@dataclass(frozen=True)
+class _Informed:
+    """An expert that is told the truth, rather than what noisy sensors read."""
+
+    expert: Actor
+    exact: Callable[[Array], Arrays]
+
+    def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
+        self.expert.reset(worlds, seeds)
+
+    def decide(self, worlds: Array, observations: Arrays) -> Decision:
+        return self.expert.decide(worlds, observations | self.exact(worlds))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,8 @@ from imitate.core.spec import Array
 from imitate.envs.arm.placement import MOST_DRAWS, posed
 from imitate.envs.arm.poses import length
 from imitate.envs.arm.scene import DISTRACTOR, SUN
-from imitate.envs.arm.variation_settings import Distractors, Light, Offset, draw
+from imitate.envs.arm.variation_settings import Colour, Distractors, Light, Offset
+from imitate.envs.drawn import draw
 
 SHAPES = (
     mujoco.mjtGeom.mjGEOM_BOX,
@@ -60,6 +61,30 @@ class Clutter:
             f"{MOST_DRAWS} draws found no room for a distractor. In the task file, lower their "
             "count, size or gap, or widen their x and y."
         )
+
+
+class Palette:
+    def __init__(self, colours: dict[str, Colour], geoms: dict[str, Array], batch: Batch) -> None:
+        """`geoms` are the ids of all that can be coloured, by name."""
+        if missing := sorted(colours.keys() - geoms.keys()):
+            raise unknown("thing to colour", missing[0], geoms, "Correct the task file's colours.")
+        self._colours, self._geoms, model = colours, geoms, batch.model
+        # A geom shows its material's colour unless it has one of its own.
+        plain = (model.geom_rgba == mujoco.MjSpec().default.geom.rgba).all(axis=1)
+        clad = plain & (model.geom_matid >= 0)
+        self._nominal = model.geom_rgba.copy()
+        self._nominal[clad] = model.mat_rgba[model.geom_matid[clad]]
+        self.values = np.zeros((batch.nsim, len(colours), 4))
+        """For each thing, the fields of its `Colour`."""
+
+    def start(self, world: int, random: np.random.Generator) -> None:
+        self.values[world] = [draw(random, *vars(each).values()) for each in self._colours.values()]
+
+    def paint(self, model: mujoco.MjModel, world: int) -> None:
+        for name, (*colour, blend) in zip(self._colours, self.values[world], strict=True):
+            own = self._nominal[self._geoms[name]]
+            own[:, :3] += blend * (colour - own[:, :3])
+            model.geom_rgba[self._geoms[name]] = own
 
 
 class Lighting:

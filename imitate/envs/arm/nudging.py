@@ -8,7 +8,8 @@ from imitate.core.spec import Array
 from imitate.envs.arm.placement import pose_in, posed, turned
 from imitate.envs.arm.scene import SCENE
 from imitate.envs.arm.settings import Placement
-from imitate.envs.arm.variation_settings import Nudge, draw
+from imitate.envs.arm.variation_settings import Nudge
+from imitate.envs.drawn import draw
 
 
 class Nudger:

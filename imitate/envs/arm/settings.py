@@ -9,12 +9,14 @@ from typing import Literal
 
 from imitate.core import schema
 from imitate.core.errors import InputError, require_between, unknown
-from imitate.envs.arm.variation_settings import Distractors, Light, Nudge, Offset
+from imitate.envs.arm.variation_settings import Colour, Distractors, Light, Nudge, Offset
+from imitate.envs.dynamics import Dynamics
 
 FOLDER = Path(str(resources.files("imitate_scenes") / "arm"))
 GRIPPER = "gripper"
 """What conditions call the point between the fingers."""
 RATE = 20
+MOST_VARIETY = 2
 METRES_PER_ACTION = 0.02
 RADIANS_PER_ACTION = 0.1
 
@@ -137,7 +139,7 @@ def panda() -> Arm:
 
 
 @dataclass(frozen=True)
-class ArmParameters:
+class ArmParameters(Dynamics):
     scene: Path
     """An MJCF file of what stands on the table."""
     conditions: tuple[Condition, ...]
@@ -153,8 +155,14 @@ class ArmParameters:
     light: Light | None = None
     camera_offsets: dict[str, Offset] = field(default_factory=dict)
     nudge: Nudge | None = None
+    colours: dict[str, Colour] = field(default_factory=dict)
+    """By a body of the scene, or `table`, `background` or `arm`."""
+    variety: float = 0.0
+    """How widely to vary whatever else is left out. 1 is broad."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
+        require_between("variety", self.variety, 0, MOST_VARIETY)
         require_between("spacing", self.spacing, 0, 10)
         if not self.conditions:
             raise InputError("there are no conditions, so nothing could fail. Add one.")

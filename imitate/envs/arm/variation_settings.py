@@ -5,17 +5,9 @@ Each number may be a range instead, from which every episode draws a value of it
 
 from dataclasses import dataclass
 
-import numpy as np
+from imitate.envs.drawn import Drawn, require_within
 
-from imitate.core.errors import InputError, require_between
-
-Drawn = float | tuple[float, float]
 MOST_DISTRACTORS = 20
-
-
-def draw(random: np.random.Generator, *settings: Drawn) -> list[float]:
-    """A value for each. A fixed one uses up a draw too, so fixing it leaves the others alone."""
-    return [random.uniform(*_ends(setting)) for setting in settings]
 
 
 @dataclass(frozen=True)
@@ -31,10 +23,10 @@ class Distractors:
     """The least room between one and an object or another, as seen from above."""
 
     def __post_init__(self) -> None:
-        _require_within(0, MOST_DISTRACTORS, count=self.count)
-        _require_within(0.001, 1, size=self.size)
-        _require_within(-10, 10, x=self.x, y=self.y)
-        _require_within(0, 10, gap=self.gap)
+        require_within(0, MOST_DISTRACTORS, count=self.count)
+        require_within(0.001, 1, size=self.size)
+        require_within(-10, 10, x=self.x, y=self.y)
+        require_within(0, 10, gap=self.gap)
 
 
 @dataclass(frozen=True)
@@ -49,10 +41,10 @@ class Light:
     blue: Drawn = 1.0
 
     def __post_init__(self) -> None:
-        _require_within(-360, 360, azimuth=self.azimuth)
-        _require_within(0, 90, elevation=self.elevation)
-        _require_within(0, 10, strength=self.strength)
-        _require_within(0, 10, red=self.red, green=self.green, blue=self.blue)
+        require_within(-360, 360, azimuth=self.azimuth)
+        require_within(0, 90, elevation=self.elevation)
+        require_within(0, 10, strength=self.strength)
+        require_within(0, 10, red=self.red, green=self.green, blue=self.blue)
 
 
 @dataclass(frozen=True)
@@ -68,8 +60,8 @@ class Offset:
     rz: Drawn = 0.0
 
     def __post_init__(self) -> None:
-        _require_within(-1, 1, x=self.x, y=self.y, z=self.z)
-        _require_within(-180, 180, rx=self.rx, ry=self.ry, rz=self.rz)
+        require_within(-1, 1, x=self.x, y=self.y, z=self.z)
+        require_within(-180, 180, rx=self.rx, ry=self.ry, rz=self.rz)
 
 
 @dataclass(frozen=True)
@@ -87,20 +79,20 @@ class Nudge:
     """How near the gripper has come, which is the same moment for quick and slow policies."""
 
     def __post_init__(self) -> None:
-        _require_within(0, 10, distance=self.distance, within=self.within)
-        _require_within(-360, 360, direction=self.direction, yaw=self.yaw)
-        _require_within(0, 50_000, after=self.after)
+        require_within(0, 10, distance=self.distance, within=self.within)
+        require_within(-360, 360, direction=self.direction, yaw=self.yaw)
+        require_within(0, 50_000, after=self.after)
 
 
-def _ends(setting: Drawn) -> tuple[float, float]:
-    return setting if isinstance(setting, tuple) else (setting, setting)
+@dataclass(frozen=True)
+class Colour:
+    """By default, any."""
 
+    red: Drawn = (0.0, 1.0)
+    green: Drawn = (0.0, 1.0)
+    blue: Drawn = (0.0, 1.0)
+    blend: Drawn = 1.0
+    """How far each part goes from its own colour to this one."""
 
-def _require_within(least: float, most: float, **settings: Drawn | None) -> None:
-    for name, setting in settings.items():
-        if setting is not None:
-            low, high = _ends(setting)
-            require_between(name, low, least, most)
-            require_between(name, high, least, most)
-            if low > high:
-                raise InputError(f"{name} is [{low}, {high}], but must be [lowest, highest].")
+    def __post_init__(self) -> None:
+        require_within(0, 1, **vars(self))

@@ -14,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from imitate.core.spec import SINGLE_OBSERVATION, ActionGroup, Array, Arrays, Feature, Spec
 from imitate.envs.batched import Judgement, new_batch
+from imitate.envs.dynamics import Dynamics
 from imitate.envs.rendering import View
 from imitate.envs.robotics import asset
 
@@ -22,7 +23,7 @@ WRIST_GAIN, FINGER_GAIN = 10, 1
 
 
 @dataclass(frozen=True)
-class AdroitParameters:
+class AdroitParameters(Dynamics):
     """The `[parameters]` of a task file."""
 
     reward: Literal["dense", "sparse"] = "dense"
@@ -39,6 +40,7 @@ class Adroit(ABC):
     view: View
 
     def __init__(self, parameters: AdroitParameters, size: int) -> None:
+        self.dynamics = parameters
         self._sparse = parameters.reward == "sparse"
         self._model = model = _load_scene(self.scene)
         self.batch = new_batch(model, size)

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from imitate.core.errors import InputError, require_between
 from imitate.core.spec import ActionGroup, Array, Arrays, Feature, Spec
 from imitate.envs.batched import Judgement, new_batch
+from imitate.envs.dynamics import Dynamics
 from imitate.envs.rendering import View
 from imitate.envs.tasks.fetch_scene import load_scene
 
@@ -22,7 +23,7 @@ FINGER_JOINTS = ("robot0:r_gripper_finger_joint", "robot0:l_gripper_finger_joint
 
 
 @dataclass(frozen=True)
-class FetchParameters:
+class FetchParameters(Dynamics):
     """The `[parameters]` of a task file. Lengths are in metres, in the world frame."""
 
     scene: Literal["reach", "push", "slide", "pick_and_place"]
@@ -48,6 +49,7 @@ class FetchParameters:
     """Step upstream's scene bit for bit, rather than our faster equivalent."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         # In a smaller square, few draws or none would be clear of the gripper.
         require_between("object_range", self.object_range, 0.08, 1)
         for name in ("goal_range", "goal_lift", "tolerance"):
@@ -67,7 +69,7 @@ class Fetch:
     view = View(look_at=(1.35, 0.75, 0.5), distance=1.5, azimuth=140, elevation=-20)
 
     def __init__(self, parameters: FetchParameters, size: int) -> None:
-        self._parameters = parameters
+        self._parameters = self.dynamics = parameters
         self._model = model = load_scene(parameters.scene, parameters.exact)
         self._has_object = parameters.object_rest is not None
         self._fingers_move = model.nu > 0
