@@ -21,6 +21,7 @@ class Purpose(IntEnum):
     RECORDING = 0
     EVALUATION = 1
     TUNING = 2
+    PRACTICE = 3
 
 
 def starts(purpose: Purpose, seed: int) -> Iterator[Start]:

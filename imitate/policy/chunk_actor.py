@@ -40,6 +40,7 @@ class ChunkActor:
             if name not in shape.cameras
         }
         self._chunks = np.zeros((size, shape.chunk, spec.action.size), np.float32)
+        self._insights = np.zeros((size, shape.width if shape.cameras else 0), np.float32)
         self._steps = np.zeros(size, np.int64)
         self._random: dict[int, np.random.Generator] = {}
         # Another package's head may choose its calls by what it sees, which a tape would miss.
@@ -62,6 +63,10 @@ class ChunkActor:
     def looks(self, worlds: Array) -> Array:
         """Which worlds' next decisions will read the cameras. The rest need no picture drawn."""
         return self._steps[worlds] % self._network.architecture.execute == 0
+
+    def insights(self, worlds: Array) -> Array:
+        """What the network made of its latest look through its cameras, if it has any."""
+        return self._insights[worlds]
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         steps = self._steps[worlds]
@@ -114,25 +119,28 @@ class ChunkActor:
             noise = torch.from_numpy(drawn[padding])
         # More threads gain nothing here, and spin on cores that the simulator needs.
         with torch.inference_mode(), torch_threads(1):
-            chunks = self._next_chunks(seen, noise, self._chunks[due], self._steps[due])
+            chunks, features = self._next_chunks(seen, noise, self._chunks[due], self._steps[due])
         self._chunks[due] = chunks.numpy()
+        self._insights[due] = features.numpy()[: len(due), : self._insights.shape[1]]
 
     def _taped(self) -> Tape:
         """`_predict` for the only world, straight from its history into its chunk."""
         with torch.inference_mode(), Tape() as tape:
-            chunks = self._next_chunks(self._history, None, self._chunks, self._steps)
+            chunks, _ = self._next_chunks(self._history, None, self._chunks, self._steps)
             torch.from_numpy(self._chunks).copy_(chunks)
         return tape
 
     def _next_chunks(
         self, seen: Arrays, noise: Tensor | None, before: Array, steps: Array
-    ) -> Tensor:
+    ) -> tuple[Tensor, Tensor]:
+        """The chunks, and the features that they came from."""
         tensors = {name: torch.from_numpy(values) for name, values in seen.items()}
-        chunks = self._network(tensors, noise)[: len(steps)]
+        features = self._network.perceive(tensors)
+        chunks = self._network.chunks(features, tensors, noise)[: len(steps)]
         if not self._network.architecture.blend:
-            return chunks
+            return chunks, features
         joined = self._network.joined(torch.from_numpy(before), chunks)
-        return torch.where(torch.from_numpy(steps)[:, None, None] > 0, joined, chunks)
+        return torch.where(torch.from_numpy(steps)[:, None, None] > 0, joined, chunks), features
 
 
 def _as_trained(name: str, pictures: Array, network: Network) -> Array:

@@ -43,14 +43,23 @@ class Network(nn.Module):
 
         Vectors are (batch, history, size) in float32. Pictures are the latest, as they were taken.
         """
+        return self.chunks(self.perceive(observations), observations, noise)
+
+    def perceive(self, observations: Mapping[str, Tensor]) -> Tensor:
+        """The first half of `forward`: the features that the head is given."""
         shape, sights = self.architecture, None
         if cameras := self.cameras:
             pictures = [shrunk(observations[name], shape.image_size) for name in shape.cameras]
             sights = cameras.encode(cameras.scaled(pictures))
-        features = self.features(self.normaliser(observations) if shape.inputs else None, sights)
+        return self.features(self.normaliser(observations) if shape.inputs else None, sights)
+
+    def chunks(
+        self, features: Tensor, observations: Mapping[str, Tensor], noise: Tensor | None = None
+    ) -> Tensor:
+        """The second half of `forward`."""
         codes = self.head.mode(features) if noise is None else self.head.sample(features, noise)
-        references = self.codec.references(observations)
-        return self.codec.decode(codes, references[:, -1:] if shape.anchors else references)
+        references, anchored = self.codec.references(observations), self.architecture.anchors
+        return self.codec.decode(codes, references[:, -1:] if anchored else references)
 
     def features(self, normalised: Tensor | None, sights: Tensor | None) -> Tensor:
         """What the head is given, from the outputs of the normaliser and of `cameras.encode`."""
