@@ -11,12 +11,11 @@ from imitate.core import schema
 from imitate.core.actor import Actor, Decision
 from imitate.core.env import Env
 from imitate.core.errors import InputError, require_between, unknown
-from imitate.core.files import require_exists
+from imitate.core.extending import read_chain
 from imitate.core.plugins import Plugins
 from imitate.core.spec import Array, Arrays
 from imitate.envs import opengl
 
-MOST_EXTENDED = 8
 RULES: Plugins[Any] = Plugins(
     "rule",
     {
@@ -122,7 +121,7 @@ def built_in_files() -> dict[str, Path]:
 
 def read_task(path: Path, name: str, **parameters: object) -> Task:
     """The task in a file, with any of its parameters replaced."""
-    keys, folders = _read_extended(path, MOST_EXTENDED)
+    keys, folders = _read_extended(path)
     file = schema.parse(TaskFile, keys, path)
 
     def make(size: int) -> Env:
@@ -143,37 +142,23 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
 
 def file_parameters(path: Path) -> dict[str, Any]:
     """A task file's `[parameters]` as they are written, over those of the files that it extends."""
-    return _read_extended(path, MOST_EXTENDED)[0].get("parameters", {})
+    return _read_extended(path)[0].get("parameters", {})
 
 
 def extended_files(path: Path) -> list[Path]:
     """A task file, then the one that it extends, and so on."""
-    _read_extended(path, MOST_EXTENDED)  # Refuses a chain that is broken or has no end.
-    chain = [path]
-    while base := schema.read_toml(chain[-1]).get("extends"):
-        chain.append(built_in_files().get(base, chain[-1].parent / base))
-    return chain
+    return [file for file, _ in read_chain(path, "task", built_in_files())]
 
 
-def _read_extended(path: Path, depth: int) -> tuple[dict[str, Any], dict[str, Path]]:
+def _read_extended(path: Path) -> tuple[dict[str, Any], dict[str, Path]]:
     """A file's keys over those of the file it extends, and the folder each parameter came from."""
-    keys, folder = schema.read_toml(path), path.absolute().parent
-    own = schema.parse(_Layer, {key: keys[key] for key in vars(_Layer()) if key in keys}, path)
-    folders = dict.fromkeys(own.parameters, folder)
-    if own.extends is None:
-        return keys, folders
-    if depth == 0:
-        raise InputError(
-            f"{path} extends itself, or over {MOST_EXTENDED} files in a chain. Correct 'extends'."
-        )
-    base = built_in_files().get(own.extends, folder / own.extends)
-    try:
-        require_exists(base, "task", also=built_in_files())
-    except InputError as error:
-        raise InputError(f"{path} extends another, but {error}") from None
-    inherited, inherited_folders = _read_extended(base, depth - 1)
-    parameters = inherited.get("parameters", {}) | own.parameters
-    return inherited | keys | {"parameters": parameters}, inherited_folders | folders
+    merged: dict[str, Any] = {}
+    folders: dict[str, Path] = {}
+    for file, keys in reversed(read_chain(path, "task", built_in_files())):
+        own = schema.parse(_Layer, {key: keys[key] for key in vars(_Layer()) if key in keys}, file)
+        merged |= keys | {"parameters": merged.get("parameters", {}) | own.parameters}
+        folders |= dict.fromkeys(own.parameters, file.absolute().parent)
+    return merged, folders
 
 
 def _anchored(value: Any, folder: Path) -> Any:

@@ -8,11 +8,12 @@ import numpy as np
 
 from imitate.core import schema
 from imitate.core.errors import InputError
+from imitate.core.extending import MOST_EXTENDED
 from imitate.core.progress import log
 from imitate.core.spec import Spec, conflicts
 from imitate.data.dataset import Dataset
 from imitate.envs.catalogue import find_named_task
-from imitate.envs.task import MOST_EXTENDED, built_in_files
+from imitate.envs.task import built_in_files
 from imitate.learn.demonstrations import Demonstrations
 from imitate.policy.condition import CONDITION, one_hot, with_condition
 from imitate.policy.inputs import Input
