@@ -6,25 +6,28 @@ from dataclasses import dataclass
 from typing import Literal
 
 from imitate.core.errors import InputError, require_between
-
-JOINTS = "sensor_msgs/JointState"
-POSE = "geometry_msgs/PoseStamped"
-WRENCH = "geometry_msgs/WrenchStamped"
-NUMBERS = "std_msgs/Float64MultiArray"
-IMAGE, COMPRESSED_IMAGE = "sensor_msgs/Image", "sensor_msgs/CompressedImage"
+from imitate.robot.messages import (
+    COMPRESSED_IMAGE,
+    FLOAT_ARRAY,
+    IMAGE,
+    JOINT_STATE,
+    PICTURES,
+    POSE,
+    WRENCH,
+)
 
 _LABELS = ("names", "units", "scale", "offset")
 KEYS = {
-    JOINTS: ("joints", "field", "closed", "open", *_LABELS),
+    JOINT_STATE: ("joints", "field", "closed", "open", *_LABELS),
     POSE: ("frame", "usual"),
     WRENCH: ("field", "frame", "scale", "offset"),
-    NUMBERS: ("angles", *_LABELS),
+    FLOAT_ARRAY: ("angles", *_LABELS),
     IMAGE: ("window", "fit", "scale"),
     COMPRESSED_IMAGE: ("window", "fit", "scale"),
 }
 """For each type of message, the keys that it takes beyond those that all do."""
-COMMON_KEYS = ("topic", "type", "max_age", "source")
-FIELDS = {JOINTS: ("position", "velocity", "effort"), WRENCH: ("force", "torque")}
+COMMON_KEYS = ("topic", "type", "max_age", "stamps", "source")
+FIELDS = {JOINT_STATE: ("position", "velocity", "effort"), WRENCH: ("force", "torque")}
 MAX_AGE, MAX_PICTURE_AGE = 0.25, 0.5
 
 
@@ -61,6 +64,8 @@ class Sensor:
     """What to do with a picture of other proportions than needed. The default keeps its middle."""
     max_age: float | None = None
     """Seconds after which a value is stale: 0.25 by default, and 0.5 for a picture."""
+    stamps: bool = True
+    """False judges age by arrival alone, for stamps that do not keep real time (Gazebo's)."""
     source: Literal["sensed", "simulator"] = "sensed"
 
     def __post_init__(self) -> None:
@@ -82,7 +87,7 @@ class Sensor:
 
     @property
     def is_camera(self) -> bool:
-        return self.type in (IMAGE, COMPRESSED_IMAGE)
+        return self.type in PICTURES
 
     @property
     def is_gripper(self) -> bool:
@@ -95,16 +100,16 @@ class Sensor:
     @property
     def size(self) -> int | None:
         """How many numbers the observation has. None if only a message can tell."""
-        if self.type == JOINTS:
+        if self.type == JOINT_STATE:
             return 1 if self.is_gripper else len(self.joints or ())
-        if self.type == NUMBERS:
+        if self.type == FLOAT_ARRAY:
             return len(self.names) if self.names else None
         return {POSE: 7, WRENCH: 3}.get(self.type)
 
     def _require_what_the_type_needs(self) -> None:
-        if len(self.topics) > 1 and self.type != JOINTS:
+        if len(self.topics) > 1 and self.type != JOINT_STATE:
             raise self._refusal("has several topics, which only joints can. Give one")
-        if self.type == JOINTS and not self.joints:
+        if self.type == JOINT_STATE and not self.joints:
             raise self._refusal('names no joints. Add them in order: joints = ["…", "…"]')
         for key, names in (("joints", self.joints), ("names", self.names)):
             if names and len(set(names)) < len(names):

@@ -1,13 +1,13 @@
 """The numbers and pictures in ROS messages, as `rosbags` decodes them."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from imitate.core.spec import Array
-from imitate.data.formats.lazy_frames import decode_picture
+from imitate.data.formats.lazy_frames import decode_as_stored
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
@@ -61,22 +61,36 @@ def numbers(message: Any) -> dict[str, dict[str, float]]:
 
 def picture(message: Any) -> Array:
     """(height, width, channels), colours as RGB."""
-    if message.__msgtype__ == COMPRESSED_IMAGE:
-        if "compressedDepth" in message.format:
-            raise UnreadableError("is compressedDepth. Record the raw depth topic instead")
-        pixels = decode_picture(message.data)
-        return np.atleast_3d(pixels)[..., :3]
-    if message.encoding not in ENCODINGS:
+    fields = vars(message)
+    pixels, kept = (compressed_pixels if "format" in fields else raw_pixels)(fields)
+    return pixels[..., kept]
+
+
+def raw_pixels(image: Mapping[str, Any]) -> tuple[Array, list[int]]:
+    """An Image's (height, width, channels), seldom copied, and which channels make RGB or grey."""
+    if image["encoding"] not in ENCODINGS:
         raise UnreadableError(
-            f"has the encoding '{message.encoding}'. Publish it as one of {', '.join(ENCODINGS)}"
+            f"has the encoding '{image['encoding']}'. Publish it as one of {', '.join(ENCODINGS)}"
         )
-    kind, channels, kept = ENCODINGS[message.encoding]
-    dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
-    rows = message.data.reshape(message.height, message.step)
-    packed = np.ascontiguousarray(rows[:, : message.width * channels * dtype.itemsize])
-    return (
-        packed.view(dtype).reshape(message.height, message.width, channels)[..., kept].astype(kind)
-    )
+    kind, channels, kept = ENCODINGS[image["encoding"]]
+    dtype = np.dtype((">" if image["is_bigendian"] else "<") + kind)
+    height, width, step = image["height"], image["width"], image["step"]
+    content, row = np.frombuffer(image["data"], np.uint8), width * channels * dtype.itemsize
+    if len(content) != height * step or not 0 < row <= step or not height:
+        raise UnreadableError(
+            f"has {len(content):,} bytes in rows of {step:,}, which is not a {width}×{height} "
+            f"picture in {image['encoding']}. Correct its publisher"
+        )
+    packed = np.ascontiguousarray(content.reshape(height, step)[:, :row])
+    return packed.view(dtype).reshape(height, width, channels).astype(kind, copy=False), kept
+
+
+def compressed_pixels(image: Mapping[str, Any]) -> tuple[Array, list[int]]:
+    """As `raw_pixels`, for a CompressedImage."""
+    if "compressedDepth" in image["format"]:
+        raise UnreadableError("is compressedDepth. Use the raw depth topic instead")
+    pixels = np.atleast_3d(decode_as_stored(image["data"]))
+    return pixels, [2, 1, 0] if pixels.shape[2] >= 3 else [0]
 
 
 def _flattened(value: Any, name: str) -> Iterator[tuple[str, float]]:

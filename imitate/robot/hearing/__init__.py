@@ -1,0 +1,1 @@
+"""From a robot's messages to observations: one listener for each type of message."""
