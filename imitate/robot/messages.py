@@ -4,6 +4,7 @@ Times are in seconds. A pose is x, y, z and then a wxyz quaternion, as everywher
 Readers raise ValueError or KeyError if a message is not what its type promises.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,6 +45,15 @@ DEPTH_UNITS = {"16UC1": ("u2", 0.001), "32FC1": ("f4", 1.0)}
 Vector = NDArray[np.float64]
 Picture = NDArray[np.uint8] | NDArray[np.float32]
 """RGB, as (height, width, 3) bytes, or depth, as (height, width) metres."""
+
+
+def require_finite(topic: str, value: Any) -> None:
+    """Raise ValueError if a message holds NaN or infinity, which ROS would hand to a controller."""
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            require_finite(topic, item)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"refused to send {value} to {topic}")
 
 
 def stamp(seconds: float) -> Message:

@@ -24,7 +24,10 @@ class Transport(Protocol):
     def advertise(self, topic: str, type: str) -> None: ...
 
     def publish(self, topic: str, message: Message) -> None:
-        """Never blocks. While the link is down the message is dropped, never kept for later."""
+        """Never blocks. While the link is down the message is dropped, never kept for later.
+
+        The topic must have been advertised. NaN or infinity raises ValueError.
+        """
 
     def send_goal(self, action: str, type: str, goal: Message) -> None:
         """Like `publish`, for an action. The goal replaces the one before."""
