@@ -14,7 +14,8 @@ from imitate.core.errors import InputError, require_between, unknown
 from imitate.core.extending import read_chain
 from imitate.core.spec import Feature
 from imitate.robot.drive_settings import POSE_NAMES, Arm, Gripper
-from imitate.robot.sensor_settings import JOINTS, NUMBERS, POSE, WRENCH, Sensor
+from imitate.robot.messages import FLOAT_ARRAY, JOINT_STATE, POSE, WRENCH
+from imitate.robot.sensor_settings import Sensor
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,7 @@ class Profile:
             angles = names and tuple(names[index] for index in feature.angles or ())
             chosen[name] = Sensor(
                 f"{self.scene}/{name}",
-                NUMBERS,
+                FLOAT_ARRAY,
                 names=names,
                 units=names and feature.units,
                 angles=angles,
@@ -135,7 +136,7 @@ class Profile:
         return self.observations[name]
 
     def _require_sound(self, arm: Arm) -> None:
-        types = {"joint_positions": JOINTS, "pose": POSE, "force": WRENCH, "torque": WRENCH}
+        types = {"joint_positions": JOINT_STATE, "pose": POSE, "force": WRENCH, "torque": WRENCH}
         for key, wanted in types.items():
             if (name := getattr(arm, key)) is not None and self._sensor(name).type != wanted:
                 raise InputError(f"'{key}' must name an observation of the type {wanted}.")
