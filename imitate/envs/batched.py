@@ -56,6 +56,9 @@ class Rules(Protocol):
     whatever another simulator saved of a start, and the first observation, it returns the state
     fields that repeat that start, or None if they do not tell enough.
 
+    A task that observes an `achieved_goal` and a `desired_goal` may have `goal_rewards(achieved,
+    desired)`, the reward for each row of them, so that fine-tuning can learn in hindsight.
+
     Where actions are absolute targets that no observation matches, `resting_action(world)` gives
     the one that changes none of them, so that a person's first step does not jump.
 
@@ -119,6 +122,8 @@ class BatchedEnv:
         self._eyes: dict[str, str | View] = {FRONT: rules.view, **{name: name for name in named}}
         self.cameras = tuple(self._eyes)
         self._renderer: Renderer | None = None
+        if hasattr(rules, "goal_rewards"):
+            self.goal_rewards = rules.goal_rewards
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         self.rules.batch.reset(worlds, stage=mujoco.mjtStage.mjSTAGE_NONE)

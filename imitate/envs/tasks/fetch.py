@@ -140,11 +140,10 @@ class Fetch:
         self.readings["hand_pose"][worlds] = np.hstack([hand.xpos[worlds], hand.xquat[worlds]])
 
     def judge(self, worlds: Array) -> Judgement:
-        error = self.readings["achieved_goal"][worlds] - self.variables["goal"][worlds]
-        distance = np.linalg.norm(error, axis=1)
-        success = distance < self._parameters.tolerance
-        sparse = self._parameters.reward == "sparse"
-        return Judgement(success - 1.0 if sparse else -distance, success)
+        return self._judged(self.readings["achieved_goal"][worlds], self.variables["goal"][worlds])
+
+    def goal_rewards(self, achieved: Array, desired: Array) -> Array:
+        return self._judged(achieved, desired).rewards
 
     def annotate(self, model: mujoco.MjModel, world: int) -> None:
         marker = model.site("target0")
@@ -160,6 +159,12 @@ class Fetch:
             turn = Rotation.from_euler("XYZ", seen[11:14]).as_quat(scalar_first=True)
             qpos[first : first + 7] = *seen[3:6], *turn
         return {"qpos": qpos, "goal": observation["desired_goal"]}
+
+    def _judged(self, achieved: Array, desired: Array) -> Judgement:
+        distance = np.linalg.norm(achieved - desired, axis=1)
+        success = distance < self._parameters.tolerance
+        sparse = self._parameters.reward == "sparse"
+        return Judgement(success - 1.0 if sparse else -distance, success)
 
     def _site(self, worlds: Array, name: str) -> tuple[Array, Array, Array]:
         """A site's position, and how far it would move and turn in one step at its velocity.
