@@ -1,0 +1,20 @@
+"""Generalised advantage estimation (Schulman et al., 2016)."""
+
+import numpy as np
+
+from imitate.core.spec import Array
+from imitate.finetuning.experience import Experience
+
+
+def advantages(experience: Experience, values: Array, discount: float, trace: float) -> Array:
+    """A_t = Σ_l (γλ)^l δ_{t+l}, where δ_t = r_t + γ V(s_{t+1}) − V(s_t). It is 0 in last rows.
+
+    After a true ending V is 0. After a time limit it is what `values` says of the last row.
+    """
+    acted = experience.left > 0
+    following = np.roll(values * (acted | ~experience.terminated), -1)
+    sums = acted * (experience.rewards + discount * following - values)
+    # Each pass doubles how many of the later terms a sum holds.
+    for span in 2 ** np.arange(int(experience.left.max()).bit_length()):
+        sums += (experience.left > span) * (discount * trace) ** int(span) * np.roll(sums, -span)
+    return np.asarray(sums, np.float32)
