@@ -104,7 +104,7 @@ class BatchedEnv:
         self.rules = rules
         self.spec = rules.spec
         self.size: int = rules.batch.nsim
-        self._horizon = horizon
+        self.horizon = horizon
         self._bounds = self.spec.action.bounds()
         self._steps = np.zeros(self.size)
         physics = {name: rules.batch.bind(name) for name in PHYSICS_FIELDS}
@@ -157,7 +157,7 @@ class BatchedEnv:
             after=self._snapshot(worlds),
             rewards=judgement.rewards,
             terminated=np.zeros(len(worlds), bool),
-            truncated=self._steps[worlds] >= self._horizon,
+            truncated=self._steps[worlds] >= self.horizon,
             success=judgement.success,
         )
 

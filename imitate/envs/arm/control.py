@@ -78,7 +78,11 @@ class Controller:
     def opening(self, worlds: Array) -> Array:
         """(worlds, 1), from 0 when closed to 1 when open."""
         fingers = self._positions[worlds[:, None], self._addresses[self._joints :]]
-        return ((fingers - self._closed) / self._stroke).mean(axis=1, keepdims=True)
+        return self.openness(fingers)[:, None]
+
+    def openness(self, fingers: Array) -> Array:
+        """The opening at these positions of the gripper's joints, which are the last axis."""
+        return ((fingers - self._closed) / self._stroke).mean(axis=-1)
 
     def action(self) -> tuple[Feature, tuple[ActionGroup, ...]]:
         """What the action's numbers mean."""

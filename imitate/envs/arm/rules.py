@@ -60,9 +60,12 @@ class ArmRules:
                 variation.start(world, stream(entropy, name))
 
     def advance(self, worlds: Array, actions: Array) -> None:
+        self.nudge(worlds)
+        self.controller.advance(worlds, actions)
+
+    def nudge(self, worlds: Array) -> None:
         if self._nudger:
             self._nudger.advance(worlds, self.readings["ee_pose"][worlds, :3])
-        self.controller.advance(worlds, actions)
 
     def resting_action(self, world: int) -> Array:
         arm, joints = self.parameters.arm, len(self.parameters.arm.joints)
