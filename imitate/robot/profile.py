@@ -13,6 +13,7 @@ from imitate.core import schema
 from imitate.core.errors import InputError, require_between, unknown
 from imitate.core.extending import read_chain
 from imitate.core.spec import Feature
+from imitate.robot.blanks import require_filled
 from imitate.robot.drive_settings import POSE_NAMES, Arm, Gripper
 from imitate.robot.messages import FLOAT_ARRAY, JOINT_STATE, POSE, WRENCH
 from imitate.robot.sensor_settings import Sensor
@@ -199,6 +200,7 @@ def find_profile(name: str | Path) -> Profile:
     files = read_chain(path, "robot profile", shipped_profiles())
     keys = functools.reduce(_overlaid, [keys for _, keys in reversed(files)], {})
     keys.pop("extends", None)
+    require_filled(keys, path)
     return schema.parse(Profile, keys | {"name": name}, path)
 
 
