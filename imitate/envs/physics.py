@@ -100,7 +100,7 @@ class Physics:
         priorities = 2 * self._batch.model.geom_priority
         for surface in surfaces:
             ((_, (geoms, _), _),) = surface.entries
-            priorities[geoms] |= 1
+            priorities[geoms] = np.maximum(priorities[geoms], 1)
         self._batch.expand("geom_priority")[:] = priorities
 
 

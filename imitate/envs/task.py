@@ -1,7 +1,7 @@
 """Task: a recipe for an Env, with its success rule and perhaps an expert."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
 from importlib import resources
 from pathlib import Path
@@ -15,6 +15,7 @@ from imitate.core.extending import read_chain
 from imitate.core.plugins import Plugins
 from imitate.core.spec import Array, Arrays
 from imitate.envs import opengl
+from imitate.envs.dotted import with_values
 
 RULES: Plugins[Any] = Plugins(
     "rule",
@@ -37,6 +38,7 @@ EXPERTS: Plugins[Callable[[Env], Actor]] = Plugins(
         "arm-insert": "imitate.envs.arm.experts:insert",
         "arm-drawer": "imitate.envs.arm.experts:drawer",
         "arm-place": "imitate.envs.arm.experts:place",
+        "arm-push": "imitate.envs.arm.experts:push",
         "fetch-reach": "imitate.envs.tasks.fetch_experts:reach",
         "fetch-push": "imitate.envs.tasks.fetch_experts:push",
         "fetch-slide": "imitate.envs.tasks.fetch_experts:slide",
@@ -58,6 +60,18 @@ class Task:
     """The name of its scripted demonstrator."""
     cameras: tuple[str, ...] = ()
     """Those that are recorded unless the user names others."""
+    make_changed: Callable[[int, Mapping[str, Any]], Env] | None = None
+    """Like `make`, with some parameters or the horizon replaced. See `changed`."""
+
+    def changed(self, changes: Mapping[str, Any]) -> "Task":
+        """With other values at some dotted paths, such as `mass.cube` or `objects.cube.x.0`."""
+        if (make := self.make_changed) is None:
+            raise InputError(f"{self.name} has no parameters to change. Give a task file's task.")
+        return replace(
+            self,
+            make=lambda size: make(size, changes),
+            make_changed=lambda size, more: make(size, {**changes, **more}),
+        )
 
     def make_expert(self, env: Env, *, live: bool = True) -> Actor:
         """One that is not `live` may be asked about observations other than the present ones."""
@@ -124,20 +138,24 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
     keys, folders = _read_extended(path)
     file = schema.parse(TaskFile, keys, path)
 
-    def make(size: int) -> Env:
+    def make(size: int, changes: Mapping[str, Any] = {}) -> Env:
         with opengl.importing_mujoco():
             rules = RULES.load(file.rules)
         given = schema.parse(rules.Parameters, file.parameters | parameters, f"{path} [parameters]")
         anchored = {key: _anchored(getattr(given, key), folder) for key, folder in folders.items()}
-        settings = replace(given, **anchored)
+        settings, changes = replace(given, **anchored), dict(changes)
+        timed = {"rules": file.rules, "horizon": changes.pop("horizon", file.horizon)}
+        horizon = schema.parse(TaskFile, timed, name).horizon
+        if changes:
+            settings = schema.parse(rules.Parameters, with_values(settings, changes), name)
         if hasattr(rules, "step"):  # It is an Env already, with a simulator of its own.
-            return rules(settings, size, file.horizon)
+            return rules(settings, size, horizon)
         with opengl.importing_mujoco():
             from imitate.envs.batched import BatchedEnv
 
-        return BatchedEnv(rules(settings, size), file.horizon)
+        return BatchedEnv(rules(settings, size), horizon)
 
-    return Task(name, file.description, file.success, make, file.expert, file.cameras)
+    return Task(name, file.description, file.success, make, file.expert, file.cameras, make)
 
 
 def file_parameters(path: Path) -> dict[str, Any]:

@@ -20,11 +20,14 @@ from imitate.envs.arm.poses import axes, heading, length, wrapped
 from imitate.envs.arm.settings import METRES_PER_ACTION, RADIANS_PER_ACTION
 
 UP = np.array([0.0, 0.0, 1.0])
+AHEAD = np.array([1.0, 0.0, 0.0])
 FLAT = np.array([1.0, 1.0, 0.0])
 GAIN = 0.35
 """The share of the remaining way that one step covers."""
 OPEN, CLOSED = 1.0, -1.0
 CUBE = 0.04
+PUSHED_FROM = 0.053
+"""From the puck's centre to the fingers', when they touch it."""
 
 
 def _reach(seen: Arrays) -> Array:
@@ -64,6 +67,24 @@ def _drawer(seen: Arrays) -> Array:
     pulled_out = cabinet[:, :3] + axes(cabinet)[:, :, 0] * -0.095
     pulling = _move(seen, pulled_out - seen["handle_pose"][:, :3], heading(cabinet), CLOSED)
     return _holding(seen, "handle", heading(cabinet), pulling)
+
+
+def _push(seen: Arrays) -> Array:
+    """Come down behind the puck, and drive it with both fingers. It cannot be pulled back."""
+    to_puck = seen["puck_from_gripper"][:, :3]
+    to_goal = (seen["goal_pose"] - seen["puck_pose"])[:, :3] * FLAT
+    # Near the goal the bearing swings about, so the aim is at a point beyond it.
+    aim = to_goal + AHEAD * 0.02
+    yaw = np.arctan2(aim[:, 1:2], np.abs(aim[:, :1])).clip(-0.7, 0.7)
+    forward = np.concatenate([np.cos(yaw), np.sin(yaw), 0 * yaw], axis=1)
+    to_touch = to_puck + UP * 0.005 - forward * PUSHED_FROM
+    gap, left = (np.vecdot(way, forward)[:, None] for way in (to_touch, to_goal))
+    aside = to_touch - forward * gap
+    is_behind = (gap > -0.025) & (length(aside * FLAT) < 0.035) & (aside[:, 2:] > -0.012)
+    push = np.clip(left, 0, np.interp(length(aside * FLAT), (0.01, 0.03), (0.04, 0.01)))
+    pushing = _move(seen, to_touch + forward * push, yaw, 0.0)
+    approaching = _descend(seen, to_touch - forward * 0.015, yaw, 0.0)
+    return np.where(is_behind, pushing, approaching) * np.interp(left, (0.003, 0.02), (0, 1))
 
 
 def _holding(seen: Arrays, name: str, yaw: Array, then: Array) -> Array:
@@ -143,4 +164,5 @@ lift = partial(_expert, _lift, ("cube",))
 stack = partial(_expert, partial(_put, "base", CUBE, 0.012), ("cube", "base"))
 place = partial(_expert, partial(_put, "tray", CUBE / 2, 0.06), ("cube", "tray"))
 insert = partial(_expert, _insert, ("peg", "socket"))
+push = partial(_expert, _push, ("puck", "goal"))
 drawer = partial(_expert, _drawer, ("handle", "cabinet"))
