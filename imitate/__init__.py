@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from imitate.commands.calibrate import calibrate as calibrate
+    from imitate.commands.calibrate import calibration_board as calibration_board
     from imitate.commands.dagger import dagger as dagger
     from imitate.commands.data_convert import data_convert as data_convert
     from imitate.commands.data_edit import data_edit as data_edit
@@ -14,13 +16,16 @@ if TYPE_CHECKING:
     from imitate.commands.data_render import data_render as data_render
     from imitate.commands.data_replay import data_replay as data_replay
     from imitate.commands.data_view import data_view as data_view
+    from imitate.commands.draft_profile import draft_profile as draft_profile
     from imitate.commands.evaluate import evaluate as evaluate
     from imitate.commands.export import export as export
+    from imitate.commands.identify import identify as identify
     from imitate.commands.load_policy import load_policy as load_policy
     from imitate.commands.multiply import multiply as multiply
     from imitate.commands.one_shot import one_shot as one_shot
     from imitate.commands.quickstart import quickstart as quickstart
     from imitate.commands.record import record as record
+    from imitate.commands.sim_robot import sim_robot as sim_robot
     from imitate.commands.tasks import tasks as tasks
     from imitate.commands.train import train as train
     from imitate.core.errors import InputError as InputError
@@ -30,6 +35,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "InputError": "core.errors",
     "Interrupted": "core.process",
+    "calibrate": "commands.calibrate",
+    "calibration_board": "commands.calibrate",
     "dagger": "commands.dagger",
     "data_convert": "commands.data_convert",
     "data_edit": "commands.data_edit",
@@ -37,14 +44,17 @@ _HOMES = {
     "data_info": "commands.data_info",
     "data_render": "commands.data_render",
     "data_replay": "commands.data_replay",
+    "draft_profile": "commands.draft_profile",
     "evaluate": "commands.evaluate",
     "export": "commands.export",
+    "identify": "commands.identify",
     "load_policy": "commands.load_policy",
     "multiply": "commands.multiply",
     "one_shot": "commands.one_shot",
     "open_dataset": "data.opening",
     "quickstart": "commands.quickstart",
     "record": "commands.record",
+    "sim_robot": "commands.sim_robot",
     "tasks": "commands.tasks",
     "train": "commands.train",
 }

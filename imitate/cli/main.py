@@ -11,11 +11,14 @@ from collections.abc import Iterator, Sequence
 from cyclopts import CycloptsError
 
 from imitate.cli import (  # noqa: F401 (they register)
+    calibration_reports,
     data_reports,
     export_report,
     multiplying_reports,
     one_shot_report,
+    profile_reports,
     reports,
+    sim_robot_report,
     viewing_reports,
 )
 from imitate.cli.layout import report

@@ -46,6 +46,10 @@ def parse(arguments: Sequence[str]) -> Request | None:
     app.command(_command(imitate.dagger), sort_key=6)
     app.command(_command(imitate.one_shot), sort_key=7)
     app.command(_command(imitate.multiply), sort_key=8)
+    app.command(_command(imitate.sim_robot), sort_key=12)
+    app.command(_command(imitate.calibration_board), sort_key=16)
+    app.command(_command(imitate.calibrate, Reading), sort_key=17)
+    app.command(_command(imitate.draft_profile), sort_key=14)
     app.command(_command(imitate.export), sort_key=20)
     return app(list(arguments))
 

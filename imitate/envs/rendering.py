@@ -73,6 +73,10 @@ class Renderer:
         mujoco.mjv_updateScene(
             self._model, self._data, self._options, None, camera, everything, self._scene
         )
+        if self._scene.camera[0].frustum_width:  # Only a camera with a sensor has one.
+            width, height = self._model.cam_sensorsize[camera.fixedcamid]
+            for eye in self._scene.camera:
+                _crop(eye, pixels.shape[1] / width, pixels.shape[0] / height)
         frame = mujoco.MjrRect(0, 0, pixels.shape[1], pixels.shape[0])
         mujoco.mjr_render(frame, self._scene, self._context)
         mujoco.mjr_readPixels(pixels, None, frame, self._context)
@@ -93,6 +97,17 @@ class Renderer:
             camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
             camera.fixedcamid = self._model.camera(eye).id
         return camera
+
+
+def _crop(eye: mujoco.MjvGLCamera, across: float, down: float) -> None:
+    """Keep the middle of a sensor, as of a robot's pictures, where MuJoCo would stretch it all.
+
+    `across` and `down` are the picture's sides over the sensor's.
+    """
+    zoom = max(across, down)
+    margin = (eye.frustum_top - eye.frustum_bottom) * (1 - down / zoom) / 2
+    eye.frustum_bottom, eye.frustum_top = eye.frustum_bottom + margin, eye.frustum_top - margin
+    eye.frustum_width *= across / zoom
 
 
 def _free(gl: Any, context: mujoco.MjrContext) -> None:

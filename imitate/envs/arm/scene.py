@@ -6,6 +6,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from imitate.envs.arm.calibrated import add_camera
 from imitate.envs.arm.model_files import blaming, named, read_model
 from imitate.envs.arm.settings import FOLDER, Arm, ArmParameters, ranges
 
@@ -70,6 +71,8 @@ def load_scene(parameters: ArmParameters) -> mujoco.MjModel:
                 if replaced := world.camera(camera.name.removeprefix(prefix)):
                     world.delete(replaced)
                 camera.name = camera.name.removeprefix(prefix)
+        for name, calibrated in parameters.cameras.items():
+            add_camera(world, world.site(ARM + END_EFFECTOR), name, calibrated)
         for index in range(parameters.distractors.count):
             _add_distractor(world, f"{DISTRACTOR}{index}")
         usual = mujoco.MjSpec().default.geom

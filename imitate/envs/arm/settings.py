@@ -9,6 +9,7 @@ from typing import Literal
 
 from imitate.core import schema
 from imitate.core.errors import InputError, require_between, unknown
+from imitate.envs.arm.camera_settings import Camera
 from imitate.envs.arm.variation_settings import Colour, Distractors, Light, Nudge, Offset
 from imitate.envs.dynamics import Dynamics
 
@@ -153,6 +154,8 @@ class ArmParameters(Dynamics):
     arm: Arm = field(default_factory=panda)
     distractors: Distractors = field(default_factory=lambda: Distractors(0))
     light: Light | None = None
+    cameras: dict[str, Camera] = field(default_factory=dict)
+    """Calibrated ones, which replace any of the same name."""
     camera_offsets: dict[str, Offset] = field(default_factory=dict)
     nudge: Nudge | None = None
     colours: dict[str, Colour] = field(default_factory=dict)
