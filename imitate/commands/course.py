@@ -14,9 +14,15 @@ from imitate.data.dataset import Dataset
 from imitate.envs.task import Task
 from imitate.learn.demonstrations import Demonstrations
 from imitate.learn.gathering import gather, select
+from imitate.learn.mixing import from_robot, matched
 from imitate.learn.parent import Parent, read_parent
 from imitate.learn.settings import TrainSettings
-from imitate.learn.task_conditioning import conditioned, shared_observations, shown_tasks
+from imitate.learn.task_conditioning import (
+    conditioned,
+    shared_observations,
+    shown_tasks,
+    usual_name,
+)
 from imitate.policy.condition import tasks_of
 
 if TYPE_CHECKING:
@@ -39,7 +45,7 @@ def find_parent(given: TrainSettings, out: Path) -> Parent | None:
 def simulated_tasks(datasets: Sequence[Dataset], chosen: str | None) -> list[Task]:
     """For rollouts: each of the datasets' tasks, once."""
     shown = zip(shown_tasks(datasets, chosen), datasets, strict=True)
-    named = {task: dataset for task, dataset in shown if task}
+    named = {task: own for task, own in shown if task and (chosen or _names(own, task))}
     return [recorded_task(own.path, own.task, chosen) for own in named.values() or datasets[:1]]
 
 
@@ -47,7 +53,14 @@ def gather_course(
     datasets: Sequence[Dataset], given: TrainSettings, parent: Parent | None
 ) -> Demonstrations:
     """Conditioned on the task if there are several, among the datasets' and the parent's."""
+    datasets = matched(datasets, from_robot(datasets))
     shown = shown_tasks(datasets, given.task)
+    naming = []
+    for dataset, task in zip(datasets, shown, strict=True):
+        if given.task or not task or _names(dataset, task):
+            naming.append(dataset)
+        else:
+            log.info(f"task       {dataset.path} is from a robot, and is taken to show {task}")
     named = tuple(dict.fromkeys(filter(None, shown)))
     earlier = tasks_of(parent.header.spec) if parent else ()
     if None in shown and (earlier or named[1:]):
@@ -64,7 +77,7 @@ def gather_course(
         earlier = ()  # The new policy would not fit them.
     tasks = tuple(dict.fromkeys([*earlier, *named]))
     if len(tasks) < 2:
-        return replace(data, task=given.task or shared_task(datasets))
+        return replace(data, task=given.task or shared_task(naming))
     log.info(f"tasks      {', '.join(tasks)}: the policy is told which")
     if absent := [task for task in tasks if task not in named]:
         log.warning(
@@ -72,6 +85,10 @@ def gather_course(
             "those demonstrations too"
         )
     return conditioned(data, list(filter(None, shown)), tasks)
+
+
+def _names(dataset: Dataset, task: str) -> bool:
+    return dataset.task is not None and usual_name(dataset.task) == task
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -26,19 +27,24 @@ class Batches:
         self.streamed = device.type == "cuda" and not fits
         self._columns = {name: torch.from_numpy(v).to(self._home) for name, v in columns.items()}
         self._offsets = {name: torch.tensor(offsets[name], device=self._home) for name in columns}
-        ends = torch.tensor(lengths.cumsum(), device=self._home)
-        self._lasts, self._firsts = ends - 1, ends - torch.tensor(lengths, device=self._home)
-        self._lengths, self._skipped = lengths, torch.zeros_like(ends)
-        self.steps = int(lengths.sum())
+        self._lengths = lengths
+        self._number(np.arange(len(lengths)))
 
     def within(self, runs: Array) -> "Batches":
-        """Only the runs that are True in `runs`, numbered afresh. The columns are shared."""
-        part, lengths = copy.copy(self), self._lengths
-        ends = torch.tensor(lengths[runs].cumsum(), device=self._home)
-        part._lasts, part._firsts = ends - 1, ends - torch.tensor(lengths[runs], device=self._home)
-        part._skipped = torch.tensor((lengths * ~runs).cumsum()[runs], device=self._home)
-        part.steps = int(lengths[runs].sum())
+        """Each run as many times as `runs` says, numbered afresh. The columns are shared."""
+        part = copy.copy(self)
+        part._number(np.arange(len(runs)).repeat(runs))
         return part
+
+    def _number(self, runs: Array) -> None:
+        """Count the steps of these runs in turn, and note how far each run is from its rows."""
+        lengths = self._lengths[runs]
+        ends = lengths.cumsum()
+        self._firsts, self._lasts, self._skipped = (
+            torch.tensor(values, device=self._home)
+            for values in (ends - lengths, ends - 1, self._lengths.cumsum()[runs] - ends)
+        )
+        self.steps = int(lengths.sum())
 
     def at(self, rows: Tensor) -> dict[str, Tensor]:
         """Each column as (rows, offsets, …), on the device."""

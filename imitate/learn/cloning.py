@@ -9,7 +9,7 @@ from torch import Tensor
 from imitate.core.seeds import choose_held_out
 from imitate.core.spec import Array, Arrays
 from imitate.data.table import concatenate_on_disk
-from imitate.learn import relevance
+from imitate.learn import mixing, relevance
 from imitate.learn.augmentation import unsettled
 from imitate.learn.batches import Batches
 from imitate.learn.defaults import policy_spec
@@ -60,8 +60,11 @@ class Cloning:
 
         # Whole episodes, since neighbouring steps are too alike to test on.
         episodes = data.episodes.max() + 1
-        self.held_out_episodes = choose_held_out(episodes, recipe.held_out, recipe.seed)
+        held_out = choose_held_out(episodes, recipe.held_out, recipe.seed)
+        self.held_out_episodes = mixing.sparing_robots(held_out, data)
         trained = ~self.held_out_episodes[data.episodes]
+        self.repeats = mixing.repeats(data, trained, settings.robot_share or 0)
+        """How often each run counts."""
         sample = data.sample(trained)
         self._fit_statistics(sample, data.actions)
         gains = zip(self.network.normaliser.names, self.network.normaliser.gain, strict=False)
@@ -86,7 +89,7 @@ class Cloning:
         batches = Batches(
             columns, dict.fromkeys(columns, range(1)) | windows, data.lengths, self.device
         )
-        self.batches = batches.within(trained)
+        self.batches = batches.within(self.repeats)
         self._held_out = None if trained.all() else batches.within(~trained)
         self.network.to(self.device)
         self.objective = Objective(

@@ -10,6 +10,7 @@ from imitate.core.errors import InputError
 from imitate.core.spec import Spec
 from imitate.learn import geometry
 from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.mixing import ROBOT_SHARE
 from imitate.learn.pace import pace
 from imitate.learn.parent import Parent
 from imitate.learn.recipe import Recipe
@@ -50,6 +51,7 @@ def resolve(
     values["init"] = parent.pinned() if parent else None
     overfits = not given.frozen if data.pictures else architecture.trunk == "residual"
     values["augmentation"] = _or(given.augmentation, float(overfits))
+    values["robot_share"] = _or(given.robot_share, ROBOT_SHARE if any(data.from_robot) else None)
     if not data.pictures:
         values |= dict.fromkeys(("encoder", "image_size", "weights"))
     settings = TrainSettings(**{field.name: values[field.name] for field in fields(TrainSettings)})

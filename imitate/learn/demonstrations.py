@@ -39,6 +39,8 @@ class Demonstrations:
     task: str | None = None
     pictures: Arrays = field(default_factory=dict)
     """Of each camera, already shrunk."""
+    from_robot: tuple[bool, ...] = ()
+    """For each of the `sources`, whether it is a robot's among simulated ones."""
 
     def shifted(self, steps: int) -> Array:
         """For each row, the row that many steps later, held at the ends of its run."""

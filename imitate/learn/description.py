@@ -7,6 +7,7 @@ import numpy as np
 from imitate.core.progress import counted
 from imitate.learn.cloning import Cloning
 from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.mixing import robot_episodes
 
 MOST_NAMED = 6
 
@@ -16,6 +17,10 @@ def describe(cloning: Cloning, data: Demonstrations) -> Iterator[str]:
     shape, steps = network.architecture, len(data.actions)
     episodes = counted(len(held_out), "episode")
     yield f"data       {episodes} ({held_out.sum():,} held out), {counted(steps, 'step')}"
+    if (real := robot_episodes(data)).any():
+        drawn = data.lengths * cloning.repeats
+        share = drawn[real[data.episodes]].sum() / drawn.sum()
+        yield f"robot      {counted(real.sum(), 'episode')}, making {share:.0%} of every batch"
     if shape.inputs:
         yield f"inputs     {', '.join(chosen.text(data.spec) for chosen in shape.inputs)}"
     if shape.cameras:

@@ -17,6 +17,7 @@ from imitate.data.dataset import Dataset
 from imitate.data.opening import require_trainable
 from imitate.data.table import concatenate_on_disk
 from imitate.learn.demonstrations import Demonstrations, true_spans
+from imitate.learn.mixing import from_robot, matched, sensed_by_robots
 from imitate.learn.settings import NO_ENCODER, TrainSettings
 from imitate.policy.architecture import IMAGE_SIZE
 from imitate.policy.file import Source
@@ -47,13 +48,22 @@ def gather(
 ) -> Demonstrations:
     """Read (dataset, mask) pairs, using the observations that the settings choose.
 
-    They choose among those `offered`, which by default are the first dataset's.
+    They choose among those `offered`, which by default are the first dataset's. Where a robot's are
+    mixed with simulated ones, the first of those says what the numbers mean.
     """
-    for dataset, _ in selections:
+    datasets, masks = zip(*selections, strict=True)
+    for dataset in datasets:
         require_trainable(dataset)
+    robots = from_robot(datasets)
+    first = datasets[robots.index(False)]
+    offered = offered or first.spec
+    if any(robots) and settings.obs is None:
+        offered = sensed_by_robots(offered, list(itertools.compress(datasets, robots)))
+    selections = list(zip(matched(datasets, robots), masks, strict=True))
     cameras = (settings.encoder or "").lower() != NO_ENCODER
-    inputs = choose_inputs(offered or selections[0][0].spec, settings.obs, cameras=cameras)
-    data = read_steps(selections, inputs, settings.image_size or IMAGE_SIZE)
+    inputs = choose_inputs(offered, settings.obs, cameras=cameras)
+    data = read_steps(selections, inputs, settings.image_size or IMAGE_SIZE, first)
+    data = replace(data, from_robot=tuple(robots))
     return _without_copies(data) if settings.obs is None else data
 
 
@@ -61,10 +71,12 @@ def read_steps(
     selections: Sequence[tuple[Dataset, str | None]],
     inputs: tuple[Input, ...],
     image_size: int = IMAGE_SIZE,
+    reference: Dataset | None = None,
 ) -> Demonstrations:
-    first = selections[0][0]
+    """All must match the `reference` among them, which by default is the first."""
+    first = reference or selections[0][0]
     spec = _narrowed(first.spec, [chosen.name for chosen in inputs])
-    for other, _ in selections[1:]:
+    for other, _ in selections:
         if found := conflicts(spec, other.spec):
             raise InputError(
                 f"{other.path} does not match {first.path}: {found[0]}. Train on them separately, "
@@ -89,7 +101,8 @@ def read_steps(
 
     columns = concatenate_on_disk(runs())
     if not lengths:
-        chosen = f"the mask '{mask}' of {first.path}" if (mask := selections[0][1]) else first.path
+        dataset, mask = selections[0]
+        chosen = f"the mask '{mask}' of {dataset.path}" if mask else dataset.path
         raise InputError(f"{chosen} has no steps to learn from. Choose other episodes.")
     actions = columns.pop(ACTIONS)
     pictures = {n: columns.pop(n) for n, f in spec.observations.items() if f.kind == "image"}

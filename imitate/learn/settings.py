@@ -81,6 +81,9 @@ class TrainSettings(Reading):
     """Keep velocities that say little but what the last action was. --sparsity 0 does so too."""
     held_out: float | None = None
     """The fraction of episodes that is not trained on, to measure the loss on."""
+    robot_share: float | None = None
+    """Where a robot's demonstrations are mixed with simulated ones, repeat them until they make
+    about this fraction of every batch. By default 0.25. At 0, all steps count alike."""
     rollouts: int | None = None
     """After each tenth of the run, try the policy on this many episodes in the simulator, and save
     the weights that did best. By default 0: save the last ones."""
@@ -116,6 +119,7 @@ class TrainSettings(Reading):
             "rollouts": (0, 10**4),
             "sparsity": (0, 100),
             "held_out": (0, 0.9),
+            "robot_share": (0, 0.95),
             "seed": (0, seeds.LARGEST),
         }
         for name, (low, high) in ranges.items():

@@ -15,6 +15,7 @@ from imitate.data.dataset import Dataset
 from imitate.envs.catalogue import find_named_task
 from imitate.envs.task import built_in_files
 from imitate.learn.demonstrations import Demonstrations
+from imitate.learn.mixing import from_robot
 from imitate.policy.condition import CONDITION, one_hot, with_condition
 from imitate.policy.inputs import Input
 
@@ -31,8 +32,23 @@ def usual_name(task: str) -> str:
 
 
 def shown_tasks(datasets: Sequence[Dataset], chosen: str | None) -> list[str | None]:
-    """For each dataset, the task that the user `chosen` for them all, or else the one it names."""
-    return [chosen or (dataset.task and usual_name(dataset.task)) for dataset in datasets]
+    """For each dataset, the task that the user `chosen` for them all, or else the one it names.
+
+    A robot's shows the simulated task that stands for it, if it is clear which that is.
+    """
+    named = [chosen or (dataset.task and usual_name(dataset.task)) for dataset in datasets]
+    pairs = list(zip(named, from_robot(datasets), strict=True))
+    simulated = {task for task, is_real in pairs if task and not is_real}
+    foreign = {task for task, is_real in pairs if task and is_real and not _exists(task)}
+
+    def simulated_as(task: str | None) -> str | None:
+        if not task or foreign == {task}:
+            fitting = simulated
+        else:
+            fitting = {own for own in simulated if set(_lineage(own)) & set(_lineage(task))}
+        return next(iter(fitting)) if len(fitting) == 1 else task
+
+    return [simulated_as(task) if is_real else task for task, is_real in pairs]
 
 
 def shared_observations(datasets: Sequence[Dataset]) -> Spec:
@@ -94,6 +110,14 @@ def learned_from(dataset: Dataset, tasks: tuple[str, ...], policy: object) -> st
             f"{', '.join(tasks)}. Give a dataset that does, or to `imitate eval`, add --task."
         )
     return learned_as(dataset.task or "", tasks, policy)
+
+
+def _exists(task: str) -> bool:
+    try:
+        find_named_task(task, Path())
+    except InputError:
+        return False
+    return True
 
 
 def _lineage(task: str) -> Iterator[str]:
