@@ -2,7 +2,6 @@ import mujoco
 import numpy as np
 import pytest
 
-from imitate.envs.arm.scene import END_EFFECTOR
 from imitate.robot.profile import find_profile, shipped_profiles
 from tests.conftest import ROOT
 
@@ -36,7 +35,7 @@ def franka_hand(joints):
     data = mujoco.MjData(model)
     data.qpos[:7] = joints
     mujoco.mj_kinematics(model, data)
-    return data.site(END_EFFECTOR).xpos
+    return data.site("grip").xpos
 
 
 @pytest.mark.parametrize(("name", "hand"), [("ur5e", ur5e_flange), ("franka", franka_hand)])

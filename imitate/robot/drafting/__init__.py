@@ -1,0 +1,1 @@
+"""A first profile for a robot, from what it publishes."""
