@@ -1,6 +1,7 @@
 """Robot imitation learning. Each command of the `imitate` program is one function here.
 
-Bad input raises `InputError`. Ctrl-C raises `Interrupted`, once the work so far is saved.
+Bad input raises `InputError`. Ctrl-C raises `Interrupted`, once the work so far is saved, and a
+fault on a robot raises `SafetyStop`.
 """
 
 import importlib
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from imitate.commands.data_render import data_render as data_render
     from imitate.commands.data_replay import data_replay as data_replay
     from imitate.commands.data_view import data_view as data_view
+    from imitate.commands.deploy import deploy as deploy
     from imitate.commands.draft_profile import draft_profile as draft_profile
     from imitate.commands.evaluate import evaluate as evaluate
     from imitate.commands.export import export as export
@@ -30,11 +32,13 @@ if TYPE_CHECKING:
     from imitate.commands.train import train as train
     from imitate.core.errors import InputError as InputError
     from imitate.core.process import Interrupted as Interrupted
+    from imitate.core.process import SafetyStop as SafetyStop
     from imitate.data.opening import open_dataset as open_dataset
 
 _HOMES = {
     "InputError": "core.errors",
     "Interrupted": "core.process",
+    "SafetyStop": "core.process",
     "calibrate": "commands.calibrate",
     "calibration_board": "commands.calibrate",
     "dagger": "commands.dagger",
@@ -44,6 +48,7 @@ _HOMES = {
     "data_info": "commands.data_info",
     "data_render": "commands.data_render",
     "data_replay": "commands.data_replay",
+    "deploy": "commands.deploy",
     "draft_profile": "commands.draft_profile",
     "evaluate": "commands.evaluate",
     "export": "commands.export",

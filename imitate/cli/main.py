@@ -13,6 +13,7 @@ from cyclopts import CycloptsError
 from imitate.cli import (  # noqa: F401 (they register)
     calibration_reports,
     data_reports,
+    deploy_report,
     export_report,
     multiplying_reports,
     one_shot_report,
@@ -24,10 +25,10 @@ from imitate.cli import (  # noqa: F401 (they register)
 from imitate.cli.layout import report
 from imitate.cli.parser import parse
 from imitate.core.errors import InputError
-from imitate.core.process import Interrupted
+from imitate.core.process import Interrupted, SafetyStop
 from imitate.core.progress import log
 
-DONE, BAD_INPUT, INTERRUPTED = 0, 2, 130
+DONE, BAD_INPUT, UNSAFE, INTERRUPTED = 0, 2, 3, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -53,6 +54,9 @@ def _run(arguments: Sequence[str]) -> int:
             result, status = request.call(), DONE
     except Interrupted as interruption:
         result, status = interruption.result, INTERRUPTED
+    except SafetyStop as stop:
+        print(_printable(str(stop)), file=sys.stderr)
+        result, status = stop.result, UNSAFE
     if getattr(result, "rank", 0):  # Of the processes that train together, the first reports.
         return status
     if status == INTERRUPTED:

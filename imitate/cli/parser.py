@@ -50,6 +50,7 @@ def parse(arguments: Sequence[str]) -> Request | None:
     app.command(_command(imitate.calibration_board), sort_key=16)
     app.command(_command(imitate.calibrate, Reading), sort_key=17)
     app.command(_command(imitate.draft_profile), sort_key=14)
+    app.command(_command(imitate.deploy), sort_key=13)
     app.command(_command(imitate.export), sort_key=20)
     return app(list(arguments))
 

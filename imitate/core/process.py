@@ -20,6 +20,14 @@ class Interrupted(KeyboardInterrupt):
         self.result = result
 
 
+class SafetyStop(Exception):  # noqa: N818 (it is the term of the trade)
+    """A fault made a robot hold, and `result` describes the work that was saved."""
+
+    def __init__(self, reason: str, result: Any) -> None:
+        super().__init__(f"stopped for safety: {reason}")
+        self.result = result
+
+
 def cores() -> int:
     """The cores that this process may use, which under Slurm are fewer than the machine's."""
     if sys.platform == "linux":

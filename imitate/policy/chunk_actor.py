@@ -1,6 +1,7 @@
 """Runs a network as an Actor: keeps each world's history, and plays out its chunks."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -12,6 +13,7 @@ from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
 from imitate.policy.head import HEADS
 from imitate.policy.network import Network
+from imitate.policy.overlap import Overlap, Prediction, control_period
 from imitate.policy.tape import Tape
 
 BLOCK = 64
@@ -43,8 +45,10 @@ class ChunkActor:
         self._insights = np.zeros((size, shape.width if shape.cameras else 0), np.float32)
         self._steps = np.zeros(size, np.int64)
         self._random: dict[int, np.random.Generator] = {}
+        period = control_period.get() if size == 1 else None
+        self._overlap = Overlap(period, shape.execute) if period else None
         # Another package's head may choose its calls by what it sees, which a tape would miss.
-        is_simple = shape.head in HEADS.built_in and not (shape.cameras or sample)
+        is_simple = shape.head in HEADS.built_in and not (shape.cameras or sample or period)
         self._tape = self._taped() if size == 1 and is_simple and not batched else None
 
     def __getstate__(self) -> dict[str, object]:
@@ -62,6 +66,8 @@ class ChunkActor:
 
     def looks(self, worlds: Array) -> Array:
         """Which worlds' next decisions will read the cameras. The rest need no picture drawn."""
+        if self._overlap:
+            return np.array([self._overlap.is_due(step) for step in self._steps[worlds]], bool)
         return self._steps[worlds] % self._network.architecture.execute == 0
 
     def insights(self, worlds: Array) -> Array:
@@ -72,10 +78,15 @@ class ChunkActor:
         steps = self._steps[worlds]
         self._require_finite(observations)
         self._remember(worlds, observations, steps)
-        position = steps % self._network.architecture.execute
-        due = (position == 0).nonzero()[0]
-        for first in range(0, len(due), self._block):
-            self._predict(worlds, observations, due[first : first + self._block])
+        position: Array | int
+        if self._overlap:
+            prepare = functools.partial(self._prediction, worlds, observations, np.array([0]))
+            (self._chunks[:], self._insights[:]), position = self._overlap.at(steps[0], prepare)
+        else:
+            position = steps % self._network.architecture.execute
+            due = (position == 0).nonzero()[0]
+            for first in range(0, len(due), self._block):
+                self._predict(worlds, observations, due[first : first + self._block])
         self._steps[worlds] = steps + 1
         action = self._network.spec.action
         actions = self._chunks[worlds, position].reshape(-1, *action.shape)
@@ -107,6 +118,14 @@ class ChunkActor:
         if self._tape:
             self._tape.play()
             return
+        due = worlds[rows]
+        predict = self._prediction(worlds, observations, rows, self._chunks[due])
+        self._chunks[due], self._insights[due] = predict()
+
+    def _prediction(
+        self, worlds: Array, observations: Arrays, rows: Array, before: Array | None
+    ) -> Callable[[], Prediction]:
+        """The work of predicting for these `rows`, on copies, so that any thread may do it."""
         network, due = self._network, worlds[rows]
         padding = np.minimum(np.arange(self._block), len(rows) - 1)
         seen = {name: past[due[padding]] for name, past in self._history.items()}
@@ -117,11 +136,15 @@ class ChunkActor:
             size = network.head.noise_size
             drawn = np.array([self._random[world].random(size, np.float32) for world in due])
             noise = torch.from_numpy(drawn[padding])
-        # More threads gain nothing here, and spin on cores that the simulator needs.
-        with torch.inference_mode(), torch_threads(1):
-            chunks, features = self._next_chunks(seen, noise, self._chunks[due], self._steps[due])
-        self._chunks[due] = chunks.numpy()
-        self._insights[due] = features.numpy()[: len(due), : self._insights.shape[1]]
+        steps, earlier = self._steps[due], self._chunks[due] if before is None else before
+
+        def predict() -> Prediction:
+            # More threads gain nothing here, and spin on cores that the simulator needs.
+            with torch.inference_mode(), torch_threads(1):
+                chunks, features = self._next_chunks(seen, noise, earlier, steps)
+            return chunks.numpy(), features.numpy()[: len(due), : self._insights.shape[1]]
+
+        return predict
 
     def _taped(self) -> Tape:
         """`_predict` for the only world, straight from its history into its chunk."""

@@ -48,9 +48,12 @@ class Policy:
         batch = {name: _checked(name, f, given) for name, f in self.spec.observations.items()}
         return self._single.decide(ONLY_WORLD, batch).actions[0]
 
-    def actor(self, size: int, *, sample: bool = False, task: str | None = None) -> Actor:
-        """An actor for `rollout`, with a memory of its own."""
-        return self._told(self._make_actor(size, sample=sample, batched=True), task)
+    def actor(
+        self, size: int, *, sample: bool = False, task: str | None = None, batched: bool = True
+    ) -> Actor:
+        """An actor for `rollout`, with a memory of its own. Unless `batched`, it is quicker in one
+        world, but the last bits of its actions are not those of an evaluation."""
+        return self._told(self._make_actor(size, sample=sample, batched=batched), task)
 
     def _told(self, actor: Actor, task: str | None) -> Actor:
         if not self.tasks:

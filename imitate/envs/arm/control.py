@@ -6,6 +6,7 @@ from mujoco.batch import Batch
 
 from imitate.core.spec import ActionGroup, Array, Feature
 from imitate.envs.arm.kinematics import Kinematics
+from imitate.envs.arm.leash import restraint
 from imitate.envs.arm.scene import ARM, BANDWIDTH, joint_names
 from imitate.envs.arm.settings import METRES_PER_ACTION, RADIANS_PER_ACTION, RATE, ArmParameters
 
@@ -116,9 +117,7 @@ class Controller:
             return np.clip(actions - targets, -kinematics.largest_step, kinematics.largest_step)
         jacobian = kinematics.jacobian(targets)
         lead = np.matvec(jacobian, targets - self.joint_positions(worlds))
-        # Motion into an obstacle fades over the leash's second half, and any excess is taken back.
-        slack = (2 - 2 * lead * np.sign(actions) / LEASH).clip(0, 1)
-        excess = lead - lead.clip(-LEASH, LEASH)
+        slack, excess = restraint(lead, actions, LEASH)
         return kinematics.step(targets, jacobian, slack * actions * TWIST_PER_ACTION - excess)
 
     def finger_step(self, targets: Array, openings: Array | float) -> Array:

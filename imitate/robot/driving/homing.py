@@ -1,0 +1,57 @@
+"""Between episodes: the grippers let go, and then each arm in turn goes home, slowly."""
+
+import numpy as np
+
+from imitate.core.spec import Array
+from imitate.robot.driving.drivers import ArmDriver
+from imitate.robot.driving.guard import Guard
+
+LETTING_GO = 1.5
+"""The most seconds to wait for a gripper to reach its home."""
+NEAR = 0.1
+"""Of its stroke."""
+
+
+def go_home(guard: Guard, rate: float) -> None:
+    """Under the same limits as any motion. Raises HaltedError."""
+    _let_go(guard, rate)
+    for arm in guard.arms.values():
+        for waypoint in [*_way_back(arm), *map(np.array, arm.settings.home)]:
+            _travel(guard, arm, waypoint, rate)
+        guard.rest()
+
+
+def _let_go(guard: Guard, rate: float) -> None:
+    homes = {g: g.settings.home for g in guard.grippers.values() if g.settings.home is not None}
+    waited = 0
+    while homes and waited < LETTING_GO * rate:
+        with guard.commanding() as (seen, _):
+            arrived = all([gripper.approach(home) for gripper, home in homes.items()])  # noqa: C419
+            for gripper in homes:
+                gripper.send()
+        if arrived and all(abs(seen[g.settings.opening][0] - h) < NEAR for g, h in homes.items()):
+            return
+        waited += arrived
+        guard.sleep(1 / rate)
+
+
+def _way_back(arm: ArmDriver) -> list[Array]:
+    """The places that it last passed, latest first, for the length of its `retreat`."""
+    way, left, place = [], arm.settings.retreat, arm.governor.target
+    while arm.trail and left > 0:
+        way.append(arm.trail.pop())
+        left -= np.abs(arm.governor.space.between(place, way[-1])).max()
+        place = way[-1]
+    arm.trail.clear()
+    return way
+
+
+def _travel(guard: Guard, arm: ArmDriver, waypoint: Array, rate: float) -> None:
+    governor = arm.governor
+    goal = governor.bounded(np.where(np.isnan(waypoint), governor.target, waypoint))
+    arrived = False
+    while not arrived:
+        with guard.commanding() as (seen, now):
+            arrived = governor.approach(goal, arm.measured(seen), now, arm.settings.home_speed)
+            arm.send()
+        guard.sleep(1 / rate)
