@@ -153,7 +153,9 @@ class Endpoint:
         what = "a frame"
         try:
             operation = wire.decode(frame)
-            what = f"'{operation['op']}' for {operation.get('topic') or operation.get('action')}"
+            what = (
+                f"{operation['op']} {operation.get('topic', operation.get('action', ''))}".strip()
+            )
             session.obey(operation)
         except MALFORMED as error:
             self._complain(what, error)

@@ -1,14 +1,13 @@
 """The robot's cameras, which draw on a thread of their own from a copy of the world."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from imitate.core.env import Start
 from imitate.core.errors import UnavailableError
 from imitate.core.progress import log
-from imitate.core.spec import Array
-from imitate.envs.batched import BatchedEnv
+from imitate.core.spec import Array, Arrays
 from imitate.envs.task import Task
 from imitate.robot import messages
 from imitate.robot.simulated import topics
@@ -29,7 +28,7 @@ class Cameras:
     drawn waits for it, and is then taken afresh, so slow drawing lowers the rate and no more."""
 
     def __init__(self, task: Task, world: World, host: Host, settings: Settings) -> None:
-        self._task, self._world, self._size = task, world, settings.image_size
+        self._world, self._size = world, settings.image_size
         self._outlets = [
             (camera, Outlet(host, topic(camera), type, settings.dropouts, settings.seed), build)
             for camera in world.env.cameras
@@ -38,12 +37,12 @@ class Cameras:
         self._thread = ThreadPoolExecutor(1, "cameras")
         self._drawing: Future[None] | None = None
         self._is_owed = False
-        self._double: BatchedEnv | None = None
+        self._double = arm_env(task)
         self._start: Start | None = None
 
     def warm_up(self) -> None:
-        """Start OpenGL now, so that the first subscriber need not wait for it."""
-        self._thread.submit(self._shoot, self._world.start, self._world.state(), 0.0).result()
+        """Start OpenGL and the JPEG library now, since loading them would stall the physics."""
+        self._thread.submit(self._rehearse, *self._world.state()).result()
 
     def film(self, now: float, is_due: bool) -> None:
         """To be called once a tick."""
@@ -54,27 +53,31 @@ class Cameras:
             self._drawing.result()  # Raises what it raised.
         self._is_owed = False
         if any(outlet.is_heard for _, outlet, _ in self._outlets):
-            world = self._world
-            self._drawing = self._thread.submit(self._shoot, world.start, world.state(), now)
+            self._drawing = self._thread.submit(self._shoot, *self._world.state(), now)
 
     def close(self) -> None:
-        self._thread.submit(lambda: self._double and self._double.close())
+        self._thread.submit(self._double.close)
         self._thread.shutdown()
 
-    def _shoot(self, start: Start | None, state: Array, taken: float) -> None:
-        assert start is not None
-        self._double = double = self._double or arm_env(self._task)
-        if start is not self._start:
-            double.reset(ONLY, [start])  # The same seed draws the same light, colours and clutter.
-            self._start = start
-        double.rules.batch.state[0] = state
-        heard = [each for each in self._outlets if each[1].is_heard]
-        cameras = list(dict.fromkeys(camera for camera, _, _ in heard))
+    def _rehearse(self, start: Start, state: Array) -> None:
         try:
-            pictures = double.pictures(ONLY, cameras, self._size)
+            for picture in self._draw(start, state, self._world.env.cameras).values():
+                messages.compressed_image({}, picture[0])
         except UnavailableError as error:
             log.warning(f"The cameras stay silent, because {error}")
             self._outlets = []
-            return
+
+    def _shoot(self, start: Start, state: Array, taken: float) -> None:
+        heard = [
+            (camera, outlet, build) for camera, outlet, build in self._outlets if outlet.is_heard
+        ]
+        pictures = self._draw(start, state, list({camera for camera, _, _ in heard}))
         for camera, outlet, build in heard:
             outlet.send(build(messages.header(taken, camera), pictures[camera][0]))
+
+    def _draw(self, start: Start, state: Array, cameras: Sequence[str]) -> Arrays:
+        if start is not self._start:
+            self._double.reset(ONLY, [start])  # The same seed draws the same light and colours.
+            self._start = start
+        self._double.rules.batch.state[0] = state
+        return self._double.pictures(ONLY, cameras, self._size)

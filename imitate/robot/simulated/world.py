@@ -4,6 +4,7 @@ from typing import cast
 
 import numpy as np
 
+from imitate.core import seeds
 from imitate.core.env import Start
 from imitate.core.errors import InputError
 from imitate.core.progress import log
@@ -48,7 +49,6 @@ class World:
         self.ticks = self.stops = 0
         self.delay = settings.delay
         """Seconds, with this start's share of the task file's."""
-        self.start: Start | None = None
         self.is_stopped = False
         """Whether it has made a protective stop, which lasts until the scene is arranged again."""
         self._began: int | None = None
@@ -57,6 +57,7 @@ class World:
         self._steps = np.zeros(self._controller.targets.shape[1])
         added = {name: size * settings.noise for name, size in NOISE.items() if settings.noise}
         self._noises = [Noise(n, self.env.spec, 1) for n in (rules.parameters.noise, added) if n]
+        self._restart(next(seeds.starts(seeds.Purpose.EVALUATION, settings.seed)))
 
     @property
     def elapsed(self) -> float:
@@ -75,17 +76,11 @@ class World:
 
     def arrange(self, start: Start) -> None:
         """Place the objects anew, and leave the arm as it is."""
-        controller, is_first = self._controller, self.start is None
-        arm = *controller.motion(0), controller.targets[0].copy()
-        states = self.env.reset(ONLY, [start]).states or {}
-        self.start, self.is_stopped = start, False
-        self.delay = self._settings.delay + float(states.get("delay", [0])[0])
-        for layer, noise in enumerate(self._noises):
-            noise.start(0, start.seed + (layer << 32))
-        if not is_first:
-            controller.place(0, *arm)
-            self._rules.batch.forward(ONLY)
-            self._rules.read(ONLY)
+        arm = *self._controller.motion(0), self._controller.targets[0].copy()
+        self._restart(start)
+        self._controller.place(0, *arm)
+        self._rules.batch.forward(ONLY)
+        self._rules.read(ONLY)
 
     def begin(self) -> None:
         self._began = self.ticks
@@ -115,7 +110,8 @@ class World:
         self._controller.substep(ONLY, self._steps[None])
         self.ticks += 1
         if self._rules.batch.warning[0, DIVERGENCE_WARNINGS, 1].any():
-            self._recover()
+            self._restart(self._start)
+            self.stop("the simulation diverged, so the arm and the objects are back at their start")
         self._rules.read(ONLY)
         force = np.linalg.norm(self._rules.readings["force"])
         if force > self._settings.protective_force:
@@ -141,16 +137,17 @@ class World:
             readings = noise.added(ONLY, readings, np.array([self.ticks]))
         return self._rows(readings)
 
-    def state(self) -> Array:
-        """With `start`, all that a picture depends on."""
-        return self._rules.batch.state[0].copy()
+    def state(self) -> tuple[Start, Array]:
+        """All that a picture depends on."""
+        return self._start, self._rules.batch.state[0].copy()
 
     def _rows(self, readings: Arrays) -> Arrays:
         speeds = self._controller.motion(0)[1][self._parts["arm"]]
         return {name: rows[0] for name, rows in readings.items()} | {"joint_speeds": speeds}
 
-    def _recover(self) -> None:
-        start, self.start = self.start, None
-        assert start is not None
-        self.arrange(start)
-        self.stop("the simulation diverged, so the arm and the objects are back at their start")
+    def _restart(self, start: Start) -> None:
+        states = self.env.reset(ONLY, [start]).states or {}
+        self._start, self.is_stopped = start, False
+        self.delay = self._settings.delay + float(states.get("delay", [0])[0])
+        for layer, noise in enumerate(self._noises):
+            noise.start(0, start.seed + (layer << 32))  # Each layer's errors are its own.
