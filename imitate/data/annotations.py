@@ -51,8 +51,7 @@ def write_mask(dataset: Dataset, name: str, ids: Iterable[str]) -> None:
 def write_mark(dataset: Dataset, episode_id: str, mark: Mark | None) -> None:
     if mark is not None and mark not in typing.get_args(Mark):
         raise unknown("mark", str(mark), typing.get_args(Mark))
-    if episode_id not in dataset.ids():
-        raise InputError(f"{dataset.path}: {unknown('episode', episode_id, dataset.ids())}")
+    dataset.require_episode(episode_id)
     _update(dataset, lambda saved: replace(saved, marks=saved.marks | {episode_id: mark}))
 
 

@@ -1,5 +1,6 @@
 """Dataset: episodes on disk, whatever their format."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,7 +38,7 @@ class Dataset:
     masks: dict[str, list[str]]
     """Named lists of episode ids."""
     load: Callable[[str], Episode]
-    """The format's own reader, by id. Use `read`, which checks what it returns."""
+    """The format's own reader, by id. Use `read`, which checks the id and what it returns."""
     marks: dict[str, Mark] = field(default_factory=dict)
     """What users think of episodes, by id."""
 
@@ -59,7 +60,16 @@ class Dataset:
             )
         return [episode_id for episode_id in wanted if episode_id in chosen]
 
+    def require_episode(self, episode_id: str) -> None:
+        if episode_id not in self._known:
+            raise InputError(f"{self.path}: {unknown('episode', episode_id, self._known)}")
+
+    @functools.cached_property
+    def _known(self) -> frozenset[str]:
+        return frozenset(self.ids())
+
     def read(self, episode_id: str) -> Episode:
+        self.require_episode(episode_id)
         episode = self.load(episode_id)
         if fault := shape_fault(episode, self.spec):
             raise InputError(

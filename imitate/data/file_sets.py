@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from imitate.core.episode import Episode
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.files import reading
 from imitate.core.progress import log
 from imitate.core.spec import conflicts
@@ -91,13 +91,11 @@ def open_all(folder: Path, files: list[Path], open_file: Callable[[Path], Datase
         task=first.task if all(other.task == first.task for _, other in others) else None,
         entries=entries,
         masks=masks,
-        load=functools.partial(_read, folder, sources),
+        load=functools.partial(_read, sources),
     )
 
 
-def _read(folder: Path, sources: dict[str, tuple[Dataset, str] | str], episode_id: str) -> Episode:
-    if episode_id not in sources:
-        raise InputError(f"{folder}: {unknown('episode', episode_id, sources)}")
+def _read(sources: dict[str, tuple[Dataset, str] | str], episode_id: str) -> Episode:
     if isinstance(source := sources[episode_id], str):
         raise InputError(f"{source} To use the other files, add --skip-bad.")
     dataset, own_id = source

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from imitate.core.episode import Episode, Series
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import SINGLE_OBSERVATION, Array, Spec
 from imitate.data import implied
@@ -117,7 +117,7 @@ def open_flat(
         implied.NO_ACTION if actions is None else implied.vector(actions.shape, actions.dtype),
     )
     numbers = {entry.id: number for number, entry in enumerate(entries)}
-    load = functools.partial(_read, path, spec, table, stops, outcomes, numbers)
+    load = functools.partial(_read, spec, table, stops, outcomes, numbers)
     return Dataset(path, format_name, spec, None, entries, {}, load)
 
 
@@ -204,7 +204,6 @@ def _wrong_length(path: Path, name: str, column: Column, steps: int) -> InputErr
 
 
 def _read(
-    path: Path,
     spec: Spec,
     table: Table,
     stops: Array,
@@ -212,8 +211,6 @@ def _read(
     numbers: dict[str, int],
     episode_id: str,
 ) -> Episode:
-    if episode_id not in numbers:
-        raise InputError(f"{path}: {unknown('episode', episode_id, numbers)}")
     number = numbers[episode_id]
     start, stop = int(stops[number - 1]) if number else 0, int(stops[number])
 

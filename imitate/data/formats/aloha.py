@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from imitate.core.episode import Episode
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array, Feature, Spec
 from imitate.data import hdf5, implied
@@ -53,7 +53,7 @@ def open_dataset(path: Path, reading: Reading) -> Dataset:
         if reading.actions is None and BASE in root and root.numbers(BASE).read().any():
             log.warning("%s: the base moves too. Add --actions action,%s to learn it.", path, BASE)
     implied.note_passed_over(path, others)
-    load = functools.partial(_read, path, spec, files)
+    load = functools.partial(_read, spec, files)
     return Dataset(path, "aloha", spec, None, entries, {}, load)
 
 
@@ -98,9 +98,7 @@ def _decode(blobs: Blobs, step: int) -> Array:
         ) from None
 
 
-def _read(path: Path, spec: Spec, files: dict[str, Path], name: str) -> Episode:
-    if name not in files:
-        raise InputError(f"{path}: {unknown('episode', name, files)}")
+def _read(spec: Spec, files: dict[str, Path], name: str) -> Episode:
     with hdf5.opened(files[name]) as root:
         cameras = {
             key: LazyFrames(

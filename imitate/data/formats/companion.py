@@ -13,7 +13,7 @@ import numpy as np
 
 from imitate.core import schema
 from imitate.core.episode import Episode, Series
-from imitate.core.errors import InputError, require_version, unknown
+from imitate.core.errors import InputError, require_version
 from imitate.core.progress import log
 from imitate.core.spec import Array, Spec
 from imitate.data import hdf5
@@ -122,8 +122,6 @@ def _read(
     numbers: dict[str, tuple[int, Entry]],
     episode_id: str,
 ) -> Episode:
-    if episode_id not in numbers:
-        raise InputError(f"{found.path}: {unknown('episode', episode_id, numbers)}")
     number, entry = numbers[episode_id]
     stored = found.read(found.entries[number].id)
     steps = len(stored)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from imitate.core import schema
 from imitate.core.episode import Episode
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.files import reading
 from imitate.data import hdf5
 from imitate.data.annotations import annotated
@@ -44,7 +44,7 @@ def open_folder(folder: Path) -> Dataset:
     index = read_index(folder)
     entries = {name: episode.facts.entry(len(episode)) for name, episode in left.items()}
     entries |= {name: index.get(name) or read_entry(folder, name) for name in ids}
-    load = functools.partial(_read, folder, frozenset(entries), header, left)
+    load = functools.partial(_read, folder, header, left)
     in_order = [entries[name] for name in sorted(entries)]
     return annotated(Dataset(folder, own.FORMAT, header.spec, header.task, in_order, {}, load))
 
@@ -97,11 +97,7 @@ def read_entry(folder: Path, episode_id: str) -> Entry:
     return replace(entries[0], id=episode_id)
 
 
-def _read(
-    folder: Path, ids: frozenset[str], header: Header, left: dict[str, Columns], episode_id: str
-) -> Episode:
-    if episode_id not in ids:
-        raise InputError(f"{folder}: {unknown('episode', episode_id, ids)}")
+def _read(folder: Path, header: Header, left: dict[str, Columns], episode_id: str) -> Episode:
     path = episode_path(folder, episode_id)
     if episode_id in left and not path.exists():
         return to_episode(left[episode_id], header.spec)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from imitate.core.episode import Episode, Series
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array, Feature, Spec
 from imitate.data import lfs
@@ -108,8 +108,6 @@ def _read(contents: Contents, episode_id: str) -> Episode:
     from imitate.data.formats.lerobot_tables import episode_rows, read_rows
 
     root, spec = contents.root, contents.spec
-    if episode_id not in contents.places:
-        raise InputError(f"{root}: {unknown('episode', episode_id, contents.places)}")
     place = contents.places[episode_id]
     path = root / place.table
     lfs.require_content(path)

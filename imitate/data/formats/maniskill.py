@@ -8,7 +8,7 @@ from typing import Any
 
 from imitate.core import files, schema
 from imitate.core.episode import Episode
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.spec import Spec
 from imitate.data import hdf5, implied
 from imitate.data.dataset import Dataset, Entry
@@ -63,8 +63,6 @@ def _last_flag(group: Group, name: str) -> bool | None:
 
 
 def _read(path: Path, spec: Spec, entries: dict[str, Entry], name: str) -> Episode:
-    if name not in entries:
-        raise InputError(f"{path}: {unknown('episode', name, entries)}")
     with hdf5.opened(path) as root:
         group = root.group(name)
         if group.is_group("env_states"):

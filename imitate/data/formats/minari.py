@@ -161,8 +161,6 @@ def _entries(episodes: Storage) -> dict[str, tuple[int, Entry]]:
 
 
 def _read(contents: Contents, episode_id: str) -> Episode:
-    if episode_id not in contents.entries:
-        raise InputError(f"{contents.folder}: {unknown('episode', episode_id, contents.entries)}")
     number, entry = contents.entries[episode_id]
     source = f"{episode_id} of {contents.folder}"
     with explained(source), _opened(contents.folder, contents.storage) as episodes:

@@ -10,7 +10,7 @@ import numpy as np
 
 from imitate.core import schema
 from imitate.core.episode import Episode, Series
-from imitate.core.errors import InputError, require_version, unknown
+from imitate.core.errors import InputError, require_version
 from imitate.core.spec import Spec
 from imitate.data import hdf5
 from imitate.data.dataset import Dataset, Entry, Mark
@@ -104,8 +104,6 @@ def read_episode(path: Path, spec: Spec, demo: Group) -> Episode:
 
 
 def _read_by_id(path: Path, spec: Spec, groups: dict[str, str], episode_id: str) -> Episode:
-    if episode_id not in groups:
-        raise InputError(f"{path}: {unknown('episode', episode_id, groups)}")
     with episodes_in(path) as (_, data):
         return read_episode(path, spec, data.group(groups[episode_id]))
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from imitate.core.episode import Episode
-from imitate.core.errors import InputError, unknown
 from imitate.core.progress import log
 from imitate.core.spec import Arrays, Spec
 from imitate.data import hdf5, implied
@@ -101,8 +100,6 @@ def _rate(arguments: dict[str, Any]) -> float | None:
 
 
 def _read(path: Path, spec: Spec, entries: dict[str, Entry], is_late: bool, name: str) -> Episode:
-    if name not in entries:
-        raise InputError(f"{path}: {unknown('episode', name, entries)}")
     with hdf5.opened(path) as root:
         demo, entry = root.group(f"data/{name}"), entries[name]
         episode = LAYOUT.read(path, spec, demo)

@@ -184,8 +184,6 @@ def _read(bags: dict[str, Path], plan: Plan, episode_id: str) -> Episode:
     from imitate.data.formats.ros_resampling import resample
     from imitate.data.formats.ros_survey import SECOND, opened
 
-    if episode_id not in bags:
-        raise unknown("bag", episode_id, bags)
     observations: dict[str, Series] = {}
     with opened(bags[episode_id]) as bag:
         clock, grid = _grid(bag, plan)

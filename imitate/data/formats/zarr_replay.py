@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from imitate.core.episode import Episode, Series
-from imitate.core.errors import InputError, unknown
+from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array, Feature, Spec
 from imitate.data.dataset import Dataset, Entry
@@ -151,8 +151,6 @@ def _read(
 ) -> Episode:
     from imitate.data.formats.zarr_arrays import arrays
 
-    if episode_id not in spans:
-        raise InputError(f"{path}: {unknown('episode', episode_id, spans)}")
     span = spans[episode_id]
 
     def series(column: Column) -> Series:
