@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from imitate.core.angles import wrapped
 from imitate.core.spec import Array
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -55,5 +56,4 @@ def least_turn(yaw: Array, symmetry: int) -> Array:
     """
     if not symmetry:
         return np.zeros_like(yaw)
-    period = 2 * np.pi / symmetry
-    return (yaw + period / 2) % period - period / 2
+    return wrapped(yaw, 2 * np.pi / symmetry)

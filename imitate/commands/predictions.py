@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imitate.core.actor import Actor
+from imitate.core.angles import wrapped
 from imitate.core.episode import Episode
 from imitate.core.spec import Array, Arrays, Feature
 from imitate.data.formats.lazy_frames import batches
@@ -67,7 +68,7 @@ def errors(predicted: Array, recorded: Array, action: Feature) -> Array:
     if action.kind == "discrete":
         return (predicted != recorded).astype(float)
     difference, angles = predicted - recorded, list(action.angles or ())
-    difference[:, angles] = (difference[:, angles] + np.pi) % (2 * np.pi) - np.pi
+    difference[:, angles] = wrapped(difference[:, angles])
     return np.abs(difference)
 
 

@@ -1,13 +1,14 @@
 """Running recorded actions again, and measuring how far the result strays from the recording."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from imitate.core.actor import Decision
+from imitate.core.angles import wrapped
 from imitate.core.env import Env, Outcome, Snapshot, Start
 from imitate.core.episode import Episode, collect
 from imitate.core.errors import InputError
@@ -49,7 +50,8 @@ def replay(env: Env, episodes: Iterable[tuple[str, Episode]]) -> Iterator[Rerun]
                 raise InputError(f"episode {episode_id} {error}") from None
             yield Start(number)
 
-    for replayed in collect(rollout(_Stage(env, running), _Playback(running), numbers())):
+    playback = Playback(lambda number: running[number].episode.actions)
+    for replayed in collect(rollout(_Stage(env, running), playback, numbers())):
         assert replayed.seed is not None
         done = running.pop(replayed.seed)
         yield Rerun(done.id, done.origin, done.episode, replace(replayed, seed=done.start.seed))
@@ -102,25 +104,32 @@ def comparable(env: Env, episode: Episode) -> list[str]:
 def errors(feature: Feature, recorded: Array, replayed: Array) -> Array:
     """How far apart each component is at each step that both have: (steps, components)."""
     steps = min(len(recorded), len(replayed))
-    theirs, ours = (rows[:steps].reshape(steps, -1).astype(float) for rows in (recorded, replayed))
+    theirs, ours = (rows[:steps].reshape(steps, -1) for rows in (recorded, replayed))
+    return np.abs(differences(feature, theirs, ours))
+
+
+def differences(feature: Feature, theirs: Array, ours: Array) -> Array:
+    """Ours less theirs, with the components last, and turns taken the short way round."""
+    ours = ours.astype(float)
     for quaternion in feature.quaternions or ():  # q and −q are one rotation.
         columns = slice(quaternion.start, quaternion.start + 4)
-        ours[(ours[:, columns] * theirs[:, columns]).sum(axis=1) < 0, columns] *= -1
+        ours[np.vecdot(ours[..., columns], theirs[..., columns]) < 0, columns] *= -1
     difference, angles = ours - theirs, list(feature.angles or ())
-    difference[:, angles] = (difference[:, angles] + np.pi) % (2 * np.pi) - np.pi
-    return np.abs(difference)
+    difference[..., angles] = wrapped(difference[..., angles])
+    return np.asarray(difference)
 
 
-class _Playback:
+class Playback:
     """An actor that gives each world its recording's actions, and ends the episode with them."""
 
-    def __init__(self, recordings: Mapping[int, _Recording]) -> None:
-        self._recordings = recordings
+    def __init__(self, recorded: Callable[[int], Array]) -> None:
+        """`recorded` gives the actions for an episode's seed."""
+        self._recorded = recorded
         self._actions: dict[int, deque[Array]] = {}
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
         for world, number in zip(worlds, seeds, strict=True):
-            self._actions[world] = deque(self._recordings[number].episode.actions)
+            self._actions[world] = deque(self._recorded(number))
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         actions = np.array([self._actions[world].popleft() for world in worlds])

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from imitate.core.angles import wrapped
 from imitate.core.spec import Array, Feature
 from imitate.data.action_checks import may_be_gripper
 from imitate.learn.demonstrations import Demonstrations
@@ -84,7 +85,7 @@ def find_anchors(
         target = sample.actions[rows, component, None].astype(float)
         gaps, variance = target - seen, target.var()
         if component in angles:
-            gaps, variance = _wrapped(gaps), -2 * np.log(abs(np.exp(1j * target).mean()))
+            gaps, variance = wrapped(gaps), -2 * np.log(abs(np.exp(1j * target).mean()))
         distances = np.where(is_jumpy, np.inf, (gaps**2).mean(axis=0))
         if distances[best := distances.argmin()] < NEAR * variance:
             stalls = np.abs(gaps[:, best]) > np.maximum(variance**0.5 / 5, 50 * abs(steps[:, best]))
@@ -141,16 +142,12 @@ def share_a_space(sample: Demonstrations, *parts: Input) -> bool:
     return bool(apart < sum(spreads) and max(spreads) < 5 * min(spreads))
 
 
-def _wrapped(angles: Array) -> Array:
-    return (angles + math.pi) % math.tau - math.pi
-
-
 def _wrapping(values: Array, previous: Array) -> list[int]:
     """Columns that span one turn and move smoothly, except that they leap from end to end."""
     steps, span = values - values[previous], np.ptp(values, axis=0)
     spans_a_turn = (0.95 * math.tau < span) & (span < 1.001 * math.tau)
     leaps = (np.abs(steps) > 0.9 * math.tau).any(axis=0)
-    is_smooth = (np.abs(_wrapped(steps)) > 1).mean(axis=0) < 0.01
+    is_smooth = (np.abs(wrapped(steps)) > 1).mean(axis=0) < 0.01
     return np.flatnonzero(spans_a_turn & leaps & is_smooth).tolist()
 
 

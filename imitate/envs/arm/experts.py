@@ -11,12 +11,13 @@ from typing import Any, cast
 import numpy as np
 
 from imitate.core.actor import Reflex
+from imitate.core.angles import wrapped
 from imitate.core.env import Env
 from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
 from imitate.envs.arm.control import TWIST_PER_ACTION
 from imitate.envs.arm.kinematics import Kinematics
-from imitate.envs.arm.poses import axes, heading, length, wrapped
+from imitate.envs.arm.poses import axes, heading, length
 from imitate.envs.arm.settings import METRES_PER_ACTION, RADIANS_PER_ACTION
 
 UP = np.array([0.0, 0.0, 1.0])

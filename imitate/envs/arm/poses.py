@@ -25,11 +25,6 @@ def heading(poses: Array) -> Array:
     return np.arctan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))[:, None]
 
 
-def wrapped(angles: Array, period: float = 2 * np.pi) -> Array:
-    """The equivalent angles nearest to zero."""
-    return (angles + period / 2) % period - period / 2
-
-
 def cross(a: Array, b: Array) -> Array:
     return a.take(_NEXT, -1) * b.take(_LAST, -1) - a.take(_LAST, -1) * b.take(_NEXT, -1)
 

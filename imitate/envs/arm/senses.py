@@ -6,9 +6,10 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
+from imitate.core.angles import wrapped
 from imitate.core.spec import Array, Arrays, Feature, Quaternion
 from imitate.envs.arm.control import Controller
-from imitate.envs.arm.poses import cross, heading, wrapped
+from imitate.envs.arm.poses import cross, heading
 from imitate.envs.arm.scene import ARM, END_EFFECTOR, WRIST, object_name
 from imitate.envs.arm.settings import ArmParameters
 
