@@ -24,6 +24,7 @@ FREED_BY = {
     "encoder": ("weights",),
 }
 FOUND = {"encoder": "small", "relative": True}
+PINNED_BY_VERSION_1 = ("obs", "head", "components", "history", "width", "depth", "sparsity", "seed")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,15 @@ def with_changes(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
     if "obs" in changes:  # What was found in the old observations is looked for afresh.
         kept |= {key: None for key, usual in FOUND.items() if kept.get(key) == usual}
     kept |= {name: None if value == "" else value for name, value in changes.items()}
-    return schema.parse(TrainConfig, kept, "train")
+    changed = schema.parse(TrainConfig, kept, "train")
+    return changed if changed.init else _as_written(changed)
+
+
+def _as_written(given: TrainConfig) -> TrainConfig:
+    """Version 1 saved every choice that it had, and had none of trunks, offsets or blends."""
+    if given.trunk or any(getattr(given, name) is None for name in PINNED_BY_VERSION_1):
+        return given
+    return replace(given, trunk="plain", relative=bool(given.relative), blend=given.blend or 0)
 
 
 def require_replaceable(path: Path, *, overwrite: bool) -> None:

@@ -25,14 +25,12 @@ LONGEST_CHUNK = 16
 MOST_PLAIN_STEPS = 20_000
 BLEND = 1
 COOLDOWN_PASSES = 20
-PINNED_BY_VERSION_1 = ("obs", "head", "components", "history", "width", "depth", "sparsity", "seed")
 
 
 def resolve(
     given: TrainSettings, data: Demonstrations, parent: Parent | None = None
 ) -> tuple[TrainSettings, Architecture, Recipe]:
     """Settings that would repeat this run whatever the defaults become, and what they stand for."""
-    given = given if parent else _as_written(given)
     architecture = (
         parent.design(given, data, _architecture) if parent else _architecture(given, data)
     )
@@ -56,13 +54,6 @@ def resolve(
         values |= dict.fromkeys(("encoder", "image_size", "weights"))
     settings = TrainSettings(**{field.name: values[field.name] for field in fields(TrainSettings)})
     return settings, architecture, recipe
-
-
-def _as_written(given: TrainSettings) -> TrainSettings:
-    """Version 1 saved every choice that it had, and had none of trunks, offsets or blends."""
-    if given.trunk or any(getattr(given, name) is None for name in PINNED_BY_VERSION_1):
-        return given
-    return replace(given, trunk="plain", relative=bool(given.relative), blend=given.blend or 0)
 
 
 def _architecture(given: TrainSettings, data: Demonstrations) -> Architecture:
