@@ -4,6 +4,7 @@ import numpy as np
 
 from imitate.core.spec import Array, Feature
 from imitate.data.formats.ros_messages import UnreadableError, compressed_pixels, raw_pixels
+from imitate.data.framing import middle, resized
 from imitate.robot.hearing.listener import Clock, Listener
 from imitate.robot.messages import IMAGE
 from imitate.robot.sensor_settings import Sensor
@@ -57,7 +58,7 @@ class Camera(Listener):
         if self._form not in (None, form):
             raise UnreadableError(f"has changed from {self._form} to {form}. Keep to one")
         part = self._part(pixels)
-        picture = _resized(part, self._size or part.shape[:2]).take(kept, axis=2)
+        picture = resized(part, self._size or part.shape[:2]).take(kept, axis=2)
         if picture.dtype.kind == "f":
             picture = np.nan_to_num(picture, nan=0, posinf=0, neginf=0)
         if self.sensor.scale is not None:
@@ -76,10 +77,7 @@ class Camera(Listener):
             pixels = pixels[top : top + height, left : left + width]
         if self._size is None or self.sensor.fit == "stretch":
             return pixels
-        zoom = min(pixels.shape[0] / self._size[0], pixels.shape[1] / self._size[1])
-        height, width = (max(1, round(side * zoom)) for side in self._size)
-        top, left = (pixels.shape[0] - height) // 2, (pixels.shape[1] - width) // 2
-        return pixels[top : top + height, left : left + width]
+        return middle(pixels, self._size)
 
     def _describe(self, pixels: Array, part: Array, picture: Array) -> str | None:
         steps = [] if part.shape == pixels.shape else [f"cropped to {_sides(part)}"]
@@ -88,16 +86,6 @@ class Camera(Listener):
             verb = "stretched" if self.sensor.fit == "stretch" else verb
             steps.append(f"{verb} to {_sides(picture)}")
         return ", ".join([_sides(pixels), *steps]) if steps else None
-
-
-def _resized(pixels: Array, size: tuple[int, ...]) -> Array:
-    """Depths are picked, not averaged, which would put points in the air beside every edge."""
-    import cv2
-
-    if pixels.shape[:2] == size:
-        return pixels
-    method = cv2.INTER_AREA if pixels.dtype == np.uint8 else cv2.INTER_NEAREST_EXACT
-    return np.atleast_3d(cv2.resize(pixels, size[::-1], interpolation=method))
 
 
 def _sides(pixels: Array) -> str:
