@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from imitate.commands.evaluate import evaluate as evaluate
     from imitate.commands.export import export as export
     from imitate.commands.identify import identify as identify
+    from imitate.commands.finetune import finetune as finetune
     from imitate.commands.load_policy import load_policy as load_policy
     from imitate.commands.multiply import multiply as multiply
     from imitate.commands.one_shot import one_shot as one_shot
@@ -53,6 +54,7 @@ _HOMES = {
     "evaluate": "commands.evaluate",
     "export": "commands.export",
     "identify": "commands.identify",
+    "finetune": "commands.finetune",
     "load_policy": "commands.load_policy",
     "multiply": "commands.multiply",
     "one_shot": "commands.one_shot",

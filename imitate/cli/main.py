@@ -15,6 +15,7 @@ from imitate.cli import (  # noqa: F401 (they register)
     data_reports,
     deploy_report,
     export_report,
+    finetune_report,
     multiplying_reports,
     one_shot_report,
     profile_reports,
@@ -24,6 +25,7 @@ from imitate.cli import (  # noqa: F401 (they register)
 )
 from imitate.cli.layout import report
 from imitate.cli.parser import parse
+from imitate.commands.deploy_check import DeployCheck
 from imitate.core.errors import InputError
 from imitate.core.process import Interrupted, SafetyStop
 from imitate.core.progress import log
@@ -57,6 +59,8 @@ def _run(arguments: Sequence[str]) -> int:
     except SafetyStop as stop:
         print(_printable(str(stop)), file=sys.stderr)
         result, status = stop.result, UNSAFE
+    if isinstance(result, DeployCheck) and result.problems:
+        status = BAD_INPUT
     if getattr(result, "rank", 0):  # Of the processes that train together, the first reports.
         return status
     if status == INTERRUPTED:

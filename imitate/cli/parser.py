@@ -46,6 +46,7 @@ def parse(arguments: Sequence[str]) -> Request | None:
     app.command(_command(imitate.dagger), sort_key=6)
     app.command(_command(imitate.one_shot), sort_key=7)
     app.command(_command(imitate.multiply), sort_key=8)
+    app.command(_command(imitate.finetune), sort_key=9)
     app.command(_command(imitate.sim_robot), sort_key=12)
     app.command(_command(imitate.calibration_board), sort_key=16)
     app.command(_command(imitate.calibrate, Reading), sort_key=17)

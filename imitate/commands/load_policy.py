@@ -15,8 +15,19 @@ KINDS: Plugins[Callable[[Header, Arrays], ActorMaker]] = Plugins(
     {
         "network": "imitate.policy.stored:restore",
         "coarse-to-fine": "imitate.coarse_to_fine.stored:restore",
+        "corrected": "imitate.commands.load_policy:restore_corrected",
     },
 )
+
+
+def restore_corrected(header: Header, tensors: Arrays) -> ActorMaker:
+    """Here, because the policy that it corrects may be of any kind."""
+    from imitate.policy.corrected import Corrected
+    from imitate.policy.corrected_file import unstack
+
+    stack = unstack(header, tensors)
+    base = KINDS.load(stack.base.kind)(stack.base, stack.tensors)
+    return Corrected(header.spec, base, stack.layers)
 
 
 def load_policy(path: str | Path) -> Policy:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays, Spec
 
 
@@ -43,6 +44,17 @@ class Outcome:
     """The episode was cut short, by a time limit for one."""
     success: Array | None = None
     """Whether the episode succeeds if it ends here. None if the task has no rule."""
+
+
+class UnstableError(InputError):
+    """A simulation diverged. The rows of `outcome` that are not flagged in `diverged` are sound."""
+
+    def __init__(self, outcome: Outcome, diverged: Array) -> None:
+        super().__init__(
+            "the simulation diverged: a position, velocity or acceleration became huge or NaN. "
+            "Check the state that it started from, and the task's parameters."
+        )
+        self.outcome, self.diverged = outcome, diverged
 
 
 class Env(Protocol):

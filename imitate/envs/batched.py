@@ -8,8 +8,7 @@ import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
-from imitate.core.env import Outcome, Snapshot, Start
-from imitate.core.errors import InputError
+from imitate.core.env import Outcome, Snapshot, Start, UnstableError
 from imitate.core.process import cores
 from imitate.core.progress import log
 from imitate.core.spec import Array, Arrays, Spec
@@ -148,11 +147,12 @@ class BatchedEnv:
         executed = np.clip(shaped, *self._bounds).astype(self.spec.action.dtype)
         in_force = self._delay.exchange(worlds, executed) if self._delay else executed
         self.rules.advance(worlds, in_force)
-        self._require_stable(worlds)
+        # MuJoCo answers divergence by resetting the world, which would pass for a real step.
+        diverged = self.rules.batch.warning[worlds, :, 1][:, DIVERGENCE_WARNINGS].any(axis=1)
         self.rules.read(worlds)
         self._steps[worlds] += 1
         judgement = self.rules.judge(worlds)
-        return Outcome(
+        outcome = Outcome(
             actions=executed,
             after=self._snapshot(worlds),
             rewards=judgement.rewards,
@@ -160,6 +160,9 @@ class BatchedEnv:
             truncated=self._steps[worlds] >= self.horizon,
             success=judgement.success,
         )
+        if diverged.any():
+            raise UnstableError(outcome, diverged)
+        return outcome
 
     def exact(self, worlds: Array) -> Arrays:
         """The observations as they stand, without the sensors' noise."""
@@ -193,12 +196,3 @@ class BatchedEnv:
 
     def _resting_action(self, world: int) -> Array | float:
         return self.rules.resting_action(world) if hasattr(self.rules, "resting_action") else 0.0
-
-    def _require_stable(self, worlds: Array) -> None:
-        # MuJoCo answers divergence by resetting the world, which would pass for a real step.
-        counts = self.rules.batch.warning[worlds, :, 1]
-        if counts[:, DIVERGENCE_WARNINGS].any():
-            raise InputError(
-                "the simulation diverged: a position, velocity or acceleration became huge or "
-                "NaN. Check the state that it started from, and the task's parameters."
-            )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from imitate.core.env import Env, Outcome, Snapshot, Start
+from imitate.core.env import Env, Outcome, Snapshot, Start, UnstableError
 from imitate.core.spec import Array, Arrays, Feature
 
 
@@ -24,8 +24,11 @@ class Observing(ABC):
         return self._seen(worlds, self.env.reset(worlds, starts))
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
-        outcome = self.env.step(worlds, actions)
-        return replace(outcome, after=self._seen(worlds, outcome.after))
+        try:
+            return self._changed(worlds, self.env.step(worlds, actions))
+        except UnstableError as error:
+            error.outcome = self._changed(worlds, error.outcome)
+            raise
 
     def render(self, world: int) -> Array:
         return self.env.render(world)
@@ -36,6 +39,9 @@ class Observing(ABC):
     def __getattr__(self, name: str) -> Any:
         """Whatever else `env` offers, such as its cameras or, to an expert, its rules."""
         return getattr(self.env, name)
+
+    def _changed(self, worlds: Array, outcome: Outcome) -> Outcome:
+        return replace(outcome, after=self._seen(worlds, outcome.after))
 
     def _seen(self, worlds: Array, snapshot: Snapshot) -> Snapshot:
         return replace(snapshot, observations=self.observe(worlds, snapshot))

@@ -88,7 +88,7 @@ def read_steps(
     def runs() -> Iterator[Arrays]:
         for dataset, mask in selections:
             digest, earlier = hashlib.sha256(), len(ids)
-            for episode_id, run in _runs(dataset, _usable_ids(dataset, mask), inputs, image_size):
+            for episode_id, run in _runs(dataset, usable_ids(dataset, mask), inputs, image_size):
                 if len(ids) == earlier or ids[-1] != episode_id:
                     ids.append(episode_id)
                 lengths.append(len(run[ACTIONS]))
@@ -115,7 +115,7 @@ def _narrowed(spec: Spec, names: Sequence[str]) -> Spec:
     return replace(spec, observations={name: spec.observations[name] for name in names})
 
 
-def _usable_ids(dataset: Dataset, mask: str | None) -> list[str]:
+def usable_ids(dataset: Dataset, mask: str | None) -> list[str]:
     """Without a mask, which is the user's own choice: all but unfinished and bad episodes."""
     if mask is not None:
         return dataset.ids(mask)

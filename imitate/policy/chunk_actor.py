@@ -12,6 +12,7 @@ from imitate.core.actor import Decision
 from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
 from imitate.policy.head import HEADS
+from imitate.policy.inputs import Input
 from imitate.policy.network import Network
 from imitate.policy.overlap import Overlap, Prediction, control_period
 from imitate.policy.tape import Tape
@@ -76,7 +77,7 @@ class ChunkActor:
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         steps = self._steps[worlds]
-        self._require_finite(observations)
+        require_finite(observations, self._network.architecture.inputs)
         self._remember(worlds, observations, steps)
         position: Array | int
         if self._overlap:
@@ -93,16 +94,6 @@ class ChunkActor:
         if np.dtype(action.dtype).kind != "f":
             actions = actions.round()
         return Decision(actions.astype(action.dtype), "policy")
-
-    def _require_finite(self, observations: Arrays) -> None:
-        # A class would come out of NaN looking like any other action.
-        for chosen in self._network.architecture.inputs:
-            values = observations[chosen.name]
-            if not np.isfinite(values.reshape(len(values), -1)[:, chosen.columns]).all():
-                raise InputError(
-                    f"the observation '{chosen.name}' holds NaN or infinity, so the policy cannot "
-                    "act. Check the sensor or environment that it comes from."
-                )
 
     def _remember(self, worlds: Array, observations: Arrays, steps: Array) -> None:
         """An episode's first observation stands in for those before it, as in training."""
@@ -164,6 +155,17 @@ class ChunkActor:
             return chunks, features
         joined = self._network.joined(torch.from_numpy(before), chunks)
         return torch.where(torch.from_numpy(steps)[:, None, None] > 0, joined, chunks), features
+
+
+def require_finite(observations: Arrays, inputs: Sequence[Input]) -> None:
+    # A class would come out of NaN looking like any other action.
+    for chosen in inputs:
+        values = observations[chosen.name]
+        if not np.isfinite(values.reshape(len(values), -1)[:, chosen.columns]).all():
+            raise InputError(
+                f"the observation '{chosen.name}' holds NaN or infinity, so the policy cannot "
+                "act. Check the sensor or environment that it comes from."
+            )
 
 
 def _as_trained(name: str, pictures: Array, network: Network) -> Array:

@@ -54,6 +54,8 @@ class Origin:
     parent: Ancestor | None = None
     echoes: tuple[str, ...] = ()
     """The features that were left out because they repeat the last action."""
+    finetuning: dict[str, Any] | None = None
+    """The settings of the latest fine-tuning. `training` is then that of the policy beneath."""
 
 
 @dataclass(frozen=True)
