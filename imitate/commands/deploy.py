@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from imitate.commands.deploy_check import DeployCheck, deploy_check
 from imitate.core import seeds
 from imitate.core.errors import require_between
 from imitate.core.evaluation import wilson_interval
@@ -42,11 +43,12 @@ def deploy(
     url: str | None = None,
     episodes: int = 1,
     yes: bool = False,
+    check: bool = False,
     dataset: str | Path | None = None,
     actions: str | None = None,
     task: str | None = None,
     seed: int = 0,
-) -> Deployment:
+) -> Deployment | DeployCheck:
     """Run a policy on a robot, within the limits of its profile, and record the run.
 
     Software limits do not replace an emergency stop.
@@ -58,6 +60,8 @@ def deploy(
             profile's.
         episodes: How many to run. The arm goes home before each.
         yes: Move without asking first.
+        check: Move nothing: show each topic against what the policy needs, the actions that it
+            would send, and every problem.
         dataset: The folder to add the run to, by default datasets/POLICY-on-ROBOT.
         actions: What the policy's numbers are, where it does not know or names them otherwise: the
             profile's names in the policy's order, as in x,y,z,rx,ry,rz,-gripper, where a minus
@@ -72,6 +76,8 @@ def deploy(
 
     require_between("episodes", episodes, 1, 1_000_000)
     require_between("seed", seed, 0, seeds.LARGEST)
+    if check:
+        return deploy_check(policy, robot, url, actions, task)
     profile = find_profile(robot)
     player = find_live_player(policy, task)
     name = re.sub(r"[^\w-]+", "-", f"{Path(policy).stem}-on-{Path(robot).stem}")

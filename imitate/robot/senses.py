@@ -124,9 +124,9 @@ def mismatch(topic: str, type: str, published: Mapping[str, str]) -> str | None:
     found = published.get(topic, published.get(f"/{topic}"))
     if found is None:
         alike = [other for other, its_type in published.items() if its_type == type]
-        nearest = difflib.get_close_matches(topic, alike, n=1, cutoff=0)
-        cure = f"its nearest {type} is {nearest[0]}" if nearest else f"it has no {type} at all"
-        return f"is not among the robot's topics: {cure}. Start its node, or correct the profile"
+        nearest = difflib.get_close_matches(topic, alike, n=3, cutoff=0)
+        cure = f"nearest of that type: {', '.join(nearest)}" if nearest else f"it has no {type}"
+        return f"is not among the robot's topics ({cure}). Start its node, or correct the profile"
     return None if found == type else f"is a {found}, not a {type}. Correct the profile"
 
 

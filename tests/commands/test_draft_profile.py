@@ -53,6 +53,7 @@ def robot(monkeypatch):
     robot.add_joints("/desired/joint_states", UR_JOINTS)
     robot.add_joints("/joint_states", sorted([*UR_JOINTS, "finger_joint"]))
     robot.add("/tcp/pose", messages.POSE, messages.pose(HEADER, [0, 0, 0, 1, 0, 0, 0]))
+    robot.add("/marker", messages.POSE, messages.pose(HEADER, [0, 0, 0, 1, 0, 0, 0]))
     robot.add("/ft/wrench", messages.WRENCH, messages.wrench(HEADER, [0] * 6))
     robot.add("/wrist/color/image_raw", messages.IMAGE)
     robot.add(
@@ -86,6 +87,7 @@ def test_a_draft_finds_the_joints_cameras_and_controllers_by_listening_only(robo
     assert keys["observations"]["joint_positions"]["joints"] == UR_JOINTS
     assert keys["observations"]["gripper"]["joints"] == ["finger_joint"]
     assert result.observations["joint_positions"] == "/joint_states"
+    assert result.observations["ee_pose"] == "/tcp/pose"
     assert result.observations["wrist"] == "/wrist/color/image_raw/compressed"
     assert result.controllers == {"arm": "/arm/joint_trajectory", "gripper": "/robotiq/cmd"}
     assert re.search("# Silent:\n# /unplugged/image_raw", out.read_text())

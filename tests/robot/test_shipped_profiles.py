@@ -1,9 +1,17 @@
+from dataclasses import replace
+
 import mujoco
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
+from imitate.core.spec import Spec, conflicts
+from imitate.envs.catalogue import find_task
+from imitate.robot.meaning import action_of
 from imitate.robot.profile import find_profile, shipped_profiles
+from imitate.robot.senses import Senses
 from tests.conftest import ROOT
+from tests.robot.fakes import MemoryTransport
 
 
 @pytest.mark.parametrize("name", shipped_profiles())
@@ -19,8 +27,6 @@ def test_the_profiles_for_hardware_are_shipped():
 
 def ur5e_flange(joints):
     """From the Denavit-Hartenberg parameters that Universal Robots publishes."""
-    from scipy.spatial.transform import Rotation
-
     lengths, offsets = [0, -0.425, -0.3922, 0, 0, 0], [0.1625, 0, 0, 0.1333, 0.0997, 0.0996]
     position, turn = np.zeros(3), Rotation.identity()
     for angle, a, d, twist in zip(joints, lengths, offsets, [1, 0, 0, 1, -1, 0], strict=True):
@@ -44,3 +50,14 @@ def test_home_puts_the_hand_well_within_the_workspace(name, hand):
     position = hand(arm.home[-1])
     assert (position > np.add(arm.limits.workspace_low, 0.05)).all()
     assert (position < np.subtract(arm.limits.workspace_high, 0.05)).all()
+
+
+def test_the_franka_means_what_an_arm_task_driven_by_joints_does(tmp_path):
+    task = tmp_path / "joints.toml"
+    task.write_text('extends = "arm-lift"\nparameters.control = "joints"')
+    spec = find_task(str(task)).make(1).spec
+    sensed = {name: spec.observations[name] for name in ("joint_positions", "ee_pose", "gripper")}
+    profile = find_profile("franka")
+    features = Senses(MemoryTransport(), profile.observations).features
+    offered = Spec(features, *action_of(profile), profile.rate)
+    assert conflicts(replace(spec, observations=sensed), offered) == []

@@ -24,14 +24,15 @@ def draft(found: Survey, url: str, controller: str | None = None) -> str:
             + ". Start the robot's driver, or listen for more --seconds."
         )
     fingers = found.joints(gripper=True)
-    pose, wrench = (next(iter(found.of_type(t)), None) for t in (messages.POSE, messages.WRENCH))
+    pose, wrench = found.hand_pose(), next(iter(found.of_type(messages.WRENCH)), None)
 
     sheet = Sheet()
     sheet.comment(
         f'A draft from the robot\'s topics, which nothing will run until every "{BLANK}" has been '
-        "replaced. The rest is guessed from names, so read it too. Then try it, with no motion: "
-        "imitate deploy POLICY --robot THIS_FILE --check"
+        "replaced. The rest is guessed from names, so read it too. Then try it, with no motion:"
     )
+    sheet.comment("imitate deploy POLICY --robot THIS_FILE --check")
+    sheet.gap()
     sheet.keys("Remove this once the profile has driven the robot.", untried=True)
     sheet.keys(url=url)
     sheet.keys("Actions a second. It must be the rate of the policy's demonstrations.", rate=20)
@@ -104,11 +105,12 @@ def _limits(
         "joint_low",
         "joint_high",
     )
-    form = "[metres, radians]" if is_cartesian else "Radians, one number or a list,"
-    sheet.blanks(f"{form} a second. Begin with a fifth of the data sheet's.", "speed")
-    sheet.blanks(f"{form} a second squared. Four times the speed is gentle.", "acceleration")
-    sheet.blanks(f"{form} from its target at which the arm is taken to be stuck.", "tracking_error")
-    sheet.blanks(f"{form} from the arm beyond which a target is taken for a mistake.", "jump")
+    form = "[metres, radians]" if is_cartesian else "radians, one number for all joints or a list"
+    sheet.comment(f"The next four are in {form}.")
+    sheet.blanks("A second. Begin with a fifth of the data sheet's, or less.", "speed")
+    sheet.blanks("A second squared. Four times `speed` reaches it in 0.25 s.", "acceleration")
+    sheet.blanks("The run stops if the arm is this far behind its target.", "tracking_error")
+    sheet.blanks("The run stops if an action asks for a place this far from the arm.", "jump")
     if is_cartesian:
         sheet.blanks("Radians a second that no joint may be seen to exceed.", "joint_speed")
     if pose:

@@ -12,6 +12,7 @@ MOST_TOPICS = 200
 GRIPPER = re.compile(r"gripper|finger|knuckle|jaw|(?<![a-z])hand(?![a-z])", re.IGNORECASE)
 COMMAND = re.compile(r"command|cmd|target|goal|equilibrium", re.IGNORECASE)
 NOT_MEASURED = re.compile(r"desired|leader|external|filtered|stiffness", re.IGNORECASE)
+HAND_POSE = re.compile(r"tcp|tool|(?<![a-z])eef?(?![a-z])|effector|flange|hand|current", re.I)
 SENSED = (messages.JOINT_STATE, messages.POSE, messages.WRENCH, messages.FLOAT_ARRAY)
 ACTION_TOPIC = re.compile(r"(.+?)/(?:_action/feedback|goal)")
 """An action shows as such a topic, in ROS 2 and in ROS 1."""
@@ -42,6 +43,10 @@ class Survey:
 
     def of_type(self, *types: str) -> list[Topic]:
         return [topic for topic in self.heard if topic.type in types]
+
+    def hand_pose(self) -> Topic | None:
+        """A marker's pose or a cube's would make nonsense of the workspace."""
+        return next((t for t in self.of_type(messages.POSE) if HAND_POSE.search(t.name)), None)
 
     def joints(self, *, gripper: bool) -> tuple[str, list[str]] | None:
         """The first topic with any of the arm's joints or the gripper's, and those in order."""
