@@ -4,6 +4,7 @@ from imitate.cli.layout import report, table
 from imitate.commands.calibrate import Calibration, PrintableBoard
 
 LEAST_COVERAGE = 0.4
+MOST_POSE_MILLIMETRES, MOST_POSE_DEGREES = 5, 1
 MOST_DISTORTION = 0.01
 """Of the picture's shorter side: about a pixel, at the size that a policy sees."""
 
@@ -29,6 +30,11 @@ def _calibration(result: Calibration) -> str:
         rows.append(("warning", "the lens is unmeasured near the edges; show the board there too"))
     if result.distortion > MOST_DISTORTION * min(width, height):
         rows.append(("warning", "a policy may notice that; use the camera's rectified pictures"))
+    millimetres, degrees = result.pose_gap or (0, 0)
+    if millimetres > MOST_POSE_MILLIMETRES or degrees > MOST_POSE_DEGREES:
+        fault = f"the robot's hand is {millimetres:.0f} mm and {degrees:.1f}° from the task's"
+        cure = "give the task's [parameters.arm] the robot's base, offset and turn"
+        rows += [("warning", f"at the same joint positions, {fault};"), ("", cure)]
     return table([*rows, ("saved", result.task)])
 
 

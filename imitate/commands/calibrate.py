@@ -38,6 +38,9 @@ class Calibration:
     """The most pixels by which the lens bends what it saw. The simulator does not draw this."""
     distortion_coefficients: tuple[float, ...]
     """k1, k2, p1, p2 and k3, as OpenCV and ROS have them."""
+    pose_gap: tuple[float, float] | None
+    """Millimetres and degrees from the recorded hand to the task's at the same joint positions,
+    if the dataset has those. The simulated camera is out of place by as much."""
 
 
 @dataclass(frozen=True)
@@ -77,16 +80,22 @@ def calibrate(
     """
     from imitate.commands.recorded_task import recorded_task
     from imitate.data.opening import open_dataset
+    from imitate.envs.opengl import importing_mujoco
     from imitate.envs.task_writing import base_parameters, require_extendable, write_task
     from imitate.robot.calibration.board import Board
     from imitate.robot.calibration.lens import coverage
     from imitate.robot.calibration.solving import rms, solve
     from imitate.robot.calibration.views import choose_views
 
+    with importing_mujoco():
+        from imitate.envs.arm.rules import ArmRules
+        from imitate.robot.calibration.frames import pose_gap
+
     board, source, out = Board(square), open_dataset(dataset, **reading), Path(out)
     base = recorded_task(source.path, source.task, task)
     with closing(base.make(1)) as env:
-        if "ee_pose" not in env.spec.observations:
+        rules = getattr(env, "rules", None)
+        if not isinstance(rules, ArmRules):
             raise InputError(
                 f"{base.name} is not an arm task, so its cameras cannot be moved. Give --task one "
                 "that is, such as arm-lift."
@@ -110,6 +119,7 @@ def calibrate(
         hand_eye_degrees=rms(hand_eye.degrees),
         distortion=solution.distortion(),
         distortion_coefficients=tuple(solution.lens.coefficients.tolist()),
+        pose_gap=pose_gap(source, solution.views, rules.spec, rules.batch.model),
     )
     note = (
         f"`imitate calibrate` found the camera '{camera}' from {result.views} views in "

@@ -18,6 +18,7 @@ from imitate.core.env import Start
 from imitate.core.episode import Episode
 from imitate.core.spec import Feature, Quaternion, Spec
 from imitate.data.store import Store
+from imitate.envs.arm.settings import panda
 from imitate.envs.cameras import picture
 from imitate.envs.catalogue import find_task
 from imitate.robot.calibration.board import Board
@@ -110,7 +111,7 @@ def wandering(count):
     ]
 
 
-def save(path, views, *, pause=PAUSE, late=1, order="wxyz"):
+def save(path, views, *, pause=PAUSE, late=1, order="wxyz", joints=None):
     """The hand pauses at each view, and pictures come `late` by that many steps."""
     poses, pictures = (np.repeat(column, pause, axis=0) for column in zip(*views, strict=True))
     features = {
@@ -118,6 +119,9 @@ def save(path, views, *, pause=PAUSE, late=1, order="wxyz"):
         "real": Feature("image", pictures.shape[1:], "uint8"),
     }
     seen = {"ee_pose": poses, "real": np.roll(pictures, late, axis=0)}
+    if joints is not None:
+        features["joint_positions"] = Feature("vector", (7,), "float64")
+        seen["joint_positions"] = np.repeat(joints, pause, axis=0)
     spec = Spec(features, Feature("vector", (1,), "float64"), rate=10)
     Store(path, spec, None).append(Episode(seen, np.zeros((len(poses) - 1, 1))))
     return path
@@ -205,6 +209,14 @@ def test_another_camera_of_the_base_task_is_kept(filmed, calibrate, tmp_path):
     assert set(written["parameters"]["cameras"]) == {"wrist", "real"}
     with pytest.raises(InputError, match="extends and so cannot replace"):
         imitate.calibrate(tmp_path / "recording", out=first.task, **options)
+
+
+def test_a_pose_in_another_frame_than_the_tasks_is_pointed_out(filmed, calibrate):
+    changes = wandering(12) * [0.5, 0.3, 1, 0.3, 0.5, 0.4, 1]
+    views = [(pose + np.eye(7)[2] / 10, seen) for pose, seen in shots(filmed["hand"][0], changes)]
+    result = calibrate(views, {"joints": changes + panda().home})
+    assert result.pose_gap == pytest.approx((100, 0), abs=0.01)
+    assert "hand is 100 mm and 0.0° from the task's" in report(result)
 
 
 def shuffled(views):

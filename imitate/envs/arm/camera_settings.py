@@ -1,4 +1,4 @@
-"""A `[parameters.cameras.NAME]` table: a real camera's pose and lens, in OpenCV's and ROS's terms."""
+"""`[parameters.cameras.NAME]`: a real camera's pose and lens, as OpenCV and ROS have them."""
 
 import math
 from dataclasses import dataclass

@@ -27,6 +27,8 @@ SHORTEST_USUAL_SIDE = 240
 
 @dataclass(frozen=True)
 class View:
+    episode: str
+    step: int
     hand: RigidTransform
     sighting: Sighting
 
@@ -54,7 +56,8 @@ def choose_views(dataset: Dataset, camera: str, pose: str, board: Board) -> list
             frames = dataset.read(pause.episode).observations[camera]
             if sighting := board.find(frames[pause.step : pause.step + 1][0]):
                 turn = Rotation.from_quat(pause.pose[3:], scalar_first=True)
-                views.append(View(RigidTransform.from_components(pause.pose[:3], turn), sighting))
+                hand = RigidTransform.from_components(pause.pose[:3], turn)
+                views.append(View(pause.episode, pause.step, hand, sighting))
                 room = np.minimum(room, _apart(poses, pause.pose))
                 bar.update()
     usual_blur = np.median([view.sighting.blur for view in views] or [0])
