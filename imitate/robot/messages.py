@@ -58,7 +58,8 @@ def require_finite(topic: str, value: Any) -> None:
 
 def stamp(seconds: float) -> Message:
     """A time or a duration."""
-    sec, nanosec = divmod(round(seconds * 1e9), 10**9)
+    whole = math.floor(seconds)
+    sec, nanosec = divmod(whole * 10**9 + round((seconds - whole) * 1e9), 10**9)
     return {"sec": sec, "nanosec": nanosec}
 
 

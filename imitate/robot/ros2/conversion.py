@@ -46,7 +46,8 @@ def from_native(value: Any) -> Any:
         fields = value.get_fields_and_field_types()
         return {name: from_native(getattr(value, name)) for name in fields}
     if isinstance(value, array.array | np.ndarray):
-        return value.tobytes() if memoryview(value).format == "B" else value.tolist()
+        numbers = np.asarray(value)
+        return numbers.tobytes() if numbers.dtype == np.uint8 else numbers.tolist()
     if isinstance(value, list):
         return [from_native(item) for item in value]
     return value

@@ -7,6 +7,7 @@ its publishers.
 
 import time
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -27,16 +28,21 @@ ECHO_SECONDS = 2.0
 
 
 class Hearing:
-    """One topic. Once made, it belongs to the thread that spins `node`."""
+    """One topic. Only the thread that spins `node` may call `follow_publishers` again, since rclpy
+    cannot survive a reader being destroyed by another."""
 
-    def __init__(self, node: Any, topic: str, type: str) -> None:
+    def __init__(
+        self, node: Any, topic: str, type: str, receive: Callable[[Message], None]
+    ) -> None:
         self.listeners = Listeners(topic)
+        self.listeners.add(receive)
         self._node = node
         self._topic = topic
         self._type = type
         self._class = find_class(type)
         self._readers: dict[Quality, Any] = {}
         self._recent: deque[tuple[float, Message, set[Quality]]] = deque(maxlen=100)
+        self.follow_publishers()
 
     def follow_publishers(self) -> None:
         wanted = self._wanted()

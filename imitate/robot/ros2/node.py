@@ -43,9 +43,9 @@ class Spinner:
     def subscribe(self, topic: str, type: str, receive: Callable[[Message], None]) -> None:
         with self._lock:
             if topic not in self._hearings:
-                self._hearings[topic] = Hearing(self.node, topic, type)
-            self._hearings[topic].listeners.add(receive)
-            self._hearings[topic].follow_publishers()
+                self._hearings[topic] = Hearing(self.node, topic, type, receive)
+            else:
+                self._hearings[topic].listeners.add(receive)
 
     def stop(self) -> None:
         self._stopping = True

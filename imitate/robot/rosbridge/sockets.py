@@ -66,18 +66,19 @@ def service_call(service: str) -> str:
 async def ask(bridge: ClientConnection, service: str) -> Any:
     """Call one of rosapi's services, on a connection that nothing else is reading."""
     await bridge.send(service_call(service))
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(ANSWER_SECONDS):
-            response = await expect(bridge, "service_response")
-        if response.get("result"):
-            return response["values"]
-    raise BridgeError(f"{service} does not answer")
+    try:
+        response = await asyncio.wait_for(expect(bridge, "service_response"), ANSWER_SECONDS)
+    except TimeoutError:
+        raise BridgeError(f"{service} does not answer") from None
+    if not response.get("result"):
+        raise BridgeError(f"{service} failed: {response.get('values')}")
+    return response["values"]
 
 
 async def _watch(bridge: ClientConnection) -> None:
     """A pong waits behind all else in both directions, so this bounds every backlog too."""
     while True:
-        pong = await bridge.ping()
+        pong = asyncio.ensure_future(await bridge.ping())
         # Counting waits rather than seconds forgives the bridge for pauses of our own process.
         for _ in range(MOST_PINGS_MISSED):
             await asyncio.sleep(PING_SECONDS)
