@@ -99,9 +99,10 @@ class DryRun:
         with self._guard.engaged():
             for _ in range(STEPS):
                 proposed = self._decide(actor)
-                self._transport.withheld = commands = {}
+                self._transport.withheld.clear()
                 allowed = self._guard.command(proposed)
-                self.steps.append(DryStep(proposed.tolist(), allowed.tolist(), dict(commands)))
+                commands = dict(self._transport.withheld)
+                self.steps.append(DryStep(proposed.tolist(), allowed.tolist(), commands))
                 time.sleep(1 / self._profile.rate)
 
     def is_home(self) -> bool:

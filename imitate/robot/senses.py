@@ -3,7 +3,7 @@
 import difflib
 import functools
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from imitate.core.errors import InputError
@@ -15,7 +15,12 @@ from imitate.robot.messages import FLOAT_ARRAY, JOINT_STATE, POSE, WRENCH
 from imitate.robot.sensor_settings import Sensor
 from imitate.robot.transport import Transport
 
-VECTORS = {JOINT_STATE: Joints, POSE: Pose, WRENCH: Wrench, FLOAT_ARRAY: Numbers}
+VECTORS: dict[str, Callable[[Sensor, Clock], Listener]] = {
+    JOINT_STATE: Joints,
+    POSE: Pose,
+    WRENCH: Wrench,
+    FLOAT_ARRAY: Numbers,
+}
 POLL = 0.005
 
 

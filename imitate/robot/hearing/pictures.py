@@ -64,7 +64,7 @@ class Camera(Listener):
         if self.sensor.scale is not None:
             if picture.dtype == np.uint8:
                 raise UnreadableError("is not a depth picture, so it takes no scale. Remove it")
-            picture = picture * np.float32(self.sensor.scale)
+            picture = picture * np.array(self.sensor.scale, np.float32)
         if self._form is None:
             self._form, self.note = form, self._describe(pixels, part, picture)
         return picture
