@@ -28,8 +28,9 @@ PARALLEL_GRIPPER_COMMAND = "control_msgs/ParallelGripperCommand"
 
 PICTURES = (IMAGE, COMPRESSED_IMAGE)
 """Large, and only the latest matters."""
-EVENTS = (BOOL, STRING)
-"""Each one matters, and silence is normal."""
+STREAMS = (*PICTURES, FLOAT_ARRAY, JOINT_STATE, POSE, TWIST, WRENCH, JOINT_TRAJECTORY)
+"""Sent over and over. Any other type is an event, as a driver's safety mode is: each message
+matters, and silence is normal."""
 
 COLOUR_CHANNELS = {
     "rgb8": (3, [0, 1, 2]),

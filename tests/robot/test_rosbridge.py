@@ -121,8 +121,9 @@ def test_a_backlog_of_commands_breaks_the_link_rather_than_grow(bridge, client):
     until(lambda: client.link not in (first, None))
 
 
-def test_silent_streams_are_subscribed_again_but_never_the_stop_topic(bridge, client):
+def test_silent_streams_are_subscribed_again_but_never_a_stop(bridge, client):
     client.subscribe("/stop", m.BOOL, print)
+    client.subscribe("/safety_mode", "ur_dashboard_msgs/SafetyMode", print)
     client.subscribe("/joints", m.JOINT_STATE, print)
     until(lambda: len(bridge.senders("subscribe", topic="/joints")) > 1)
     assert {operation["topic"] for operation in bridge.all("unsubscribe")} == {"/joints"}

@@ -56,20 +56,20 @@ class Hearing:
             self._node.destroy_subscription(self._readers.pop(quality))
 
     def _wanted(self) -> set[Quality]:
-        if self._type not in (*messages.EVENTS, *messages.PICTURES):
+        if self._type in messages.STREAMS and self._type not in messages.PICTURES:
             return {BEST_EFFORT}
         publishers = self._node.get_publishers_info_by_topic(self._topic)
         offers = {
             (each.qos_profile.reliability, each.qos_profile.durability) for each in publishers
         }
-        if self._type in messages.EVENTS:
+        if self._type not in messages.STREAMS:
             # A stop button may publish the moment it appears, so no reader waits to see it.
             return {BEST_EFFORT, RELIABLE, *self._readers, *(offers & {LATCHED})}
         return {RELIABLE if offers and offers <= {RELIABLE, LATCHED} else BEST_EFFORT}
 
     def _receive(self, quality: Quality, native: Any) -> None:
         message = from_native(native)
-        if self._type not in messages.EVENTS or self._is_new(quality, message):
+        if self._type in messages.STREAMS or self._is_new(quality, message):
             self.listeners.tell(message)
 
     def _is_new(self, quality: Quality, message: Message) -> bool:

@@ -145,7 +145,7 @@ class Channel:
                 continue
             for subscription in self._subscriptions.values():
                 silence = time.monotonic() - subscription.heard
-                if subscription.type not in messages.EVENTS and silence > subscription.patience:
+                if subscription.type in messages.STREAMS and silence > subscription.patience:
                     self._send(subscription.frame("unsubscribe"))
                     self._send(subscription.frame("subscribe"))
                     subscription.heard = time.monotonic()
