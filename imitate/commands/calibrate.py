@@ -83,8 +83,9 @@ def calibrate(
     from imitate.envs.opengl import importing_mujoco
     from imitate.envs.task_writing import base_parameters, require_extendable, write_task
     from imitate.robot.calibration.board import Board
+    from imitate.robot.calibration.hand_eye import rms
     from imitate.robot.calibration.lens import coverage
-    from imitate.robot.calibration.solving import rms, solve
+    from imitate.robot.calibration.solving import solve
     from imitate.robot.calibration.views import choose_views
 
     with importing_mujoco():

@@ -66,7 +66,7 @@ class Board:
         corners, ids, _, _ = self._detector.detectBoard(grey)
         if ids is None or len(ids) < FEWEST_CORNERS:
             return None
-        points = np.array(self._pattern.getChessboardCorners())[ids.ravel()]
+        points = np.array(self._pattern.getChessboardCorners())[ids.ravel().astype(int)]
         pixels = corners.reshape(-1, 2)
         return Sighting(points, pixels, _blur(grey, pixels))
 

@@ -19,6 +19,7 @@ from imitate.envs.arm.camera_settings import Mount
 from imitate.robot.calibration.lens import Lens
 from imitate.robot.calibration.views import View
 
+PASSES = 3
 LEAST_SWING = 5.0
 """Degrees by which every direction in the hand must vary, as a root mean square."""
 
@@ -61,31 +62,49 @@ def fit_hand_eye(views: Sequence[View], lens: Lens, *, rescale: bool = False) ->
     mount = min(starts, key=lambda mount: _scatter(carriers[mount] * starts[mount] * lens.boards))
     carrier, start = carriers[mount], starts[mount]
     board = (carrier * start * lens.boards).mean()
-    counts = [len(view.sighting.points) for view in views]
-    owners = np.repeat(np.arange(len(views)), counts)
-    points = np.concatenate([view.sighting.points for view in views]).astype(float)
-    pixels = np.concatenate([view.sighting.pixels for view in views])
 
     def posed(change: Array) -> tuple[RigidTransform, RigidTransform, float]:
-        """The camera, the board's pose in each of its views, and the board's scale."""
+        """The camera, the board and its scale."""
         camera = start * RigidTransform.from_exp_coords(change[:6])
         moved = board * RigidTransform.from_exp_coords(change[6:12])
-        return camera, (carrier * camera).inv() * moved, float(np.exp(change[12:].sum()))
+        return camera, moved, float(np.exp(change[12:].sum()))
 
-    def misses(change: Array) -> Array:
-        _, boards, scale = posed(change)
-        return (lens.project(boards[owners].apply(scale * points)) - pixels).ravel()
+    def misses(change: Array, units: Array | float = 1) -> Array:
+        """(views × 6): the turn and the shift from the hand's pose to where the picture puts it."""
+        camera, moved, scale = posed(change)
+        implied = moved * (camera * _scaled(lens.boards, scale)).inv()
+        gaps = carrier.inv() * implied if mount == "hand" else carrier * implied.inv()
+        return (gaps.as_exp_coords() / units).ravel()
 
-    def by_view(gaps: Array) -> Array:
-        return np.sqrt(
-            np.bincount(owners, np.square(gaps).reshape(len(owners), -1).sum(1)) / counts
-        )
+    # Turns and shifts are weighed by their own scatter, which each pass knows better.
+    change = np.zeros(12 + rescale)
+    for _ in range(PASSES):
+        scatter = np.median(np.abs(misses(change)).reshape(-1, 2, 3), axis=(0, 2))
+        units = 3 * scatter.clip(min=1e-6).repeat(3)
+        change = least_squares(misses, change, loss="soft_l1", ftol=1e-3, args=(units,)).x
+    camera, board, scale = posed(change)
+    expected, seen = (carrier * camera).inv() * board, _scaled(lens.boards, scale)
+    gaps = [_gaps(view, lens, scale, expected[i], seen[i]) for i, view in enumerate(views)]
+    return HandEye(mount, camera, scale, *np.transpose(gaps))
 
-    best = least_squares(misses, np.zeros(12 + rescale), loss="soft_l1", max_nfev=50)
-    camera, boards, scale = posed(best.x)
-    gaps = scale * lens.boards[owners].apply(points) - boards[owners].apply(scale * points)
-    angles = (boards.rotation.inv() * lens.boards.rotation).magnitude()
-    return HandEye(mount, camera, scale, by_view(best.fun), by_view(gaps), np.degrees(angles))
+
+def rms(values: Array) -> float:
+    """Of numbers, or of the lengths of rows."""
+    return float(np.sqrt(np.square(values).sum() / len(values)))
+
+
+def _gaps(
+    view: View, lens: Lens, scale: float, expected: RigidTransform, seen: RigidTransform
+) -> tuple[float, float, float]:
+    """Pixels, metres and degrees between two poses of the board."""
+    points = scale * view.sighting.points.astype(float)
+    corners, turn = expected.apply(points), expected.rotation.inv() * seen.rotation
+    pixels = lens.project(corners) - view.sighting.pixels
+    return rms(pixels), rms(corners - seen.apply(points)), np.degrees(turn.magnitude())
+
+
+def _scaled(poses: RigidTransform, scale: float) -> RigidTransform:
+    return RigidTransform.from_components(scale * poses.translation, poses.rotation)
 
 
 def _closed_form(carrier: RigidTransform, seen: RigidTransform) -> RigidTransform:

@@ -7,10 +7,9 @@ from itertools import compress
 import numpy as np
 
 from imitate.core.errors import InputError
-from imitate.core.spec import Array
 from imitate.envs.arm.camera_settings import Camera
 from imitate.robot.calibration.board import Board
-from imitate.robot.calibration.hand_eye import HandEye, fit_hand_eye, require_turns
+from imitate.robot.calibration.hand_eye import HandEye, fit_hand_eye, require_turns, rms
 from imitate.robot.calibration.lens import Lens, fit_lens
 from imitate.robot.calibration.views import FEWEST_VIEWS, View
 
@@ -65,10 +64,6 @@ def solve(views: Sequence[View], resolution: tuple[int, int], board: Board) -> S
     return solution
 
 
-def rms(values: Array) -> float:
-    return float(np.sqrt(np.mean(np.square(values))))
-
-
 def _fit(views: Sequence[View], resolution: tuple[int, int]) -> Solution:
     require_turns(views)
     lens = fit_lens([view.sighting for view in views], resolution)
@@ -78,7 +73,7 @@ def _fit(views: Sequence[View], resolution: tuple[int, int]) -> Solution:
 def _require_true_size(solution: Solution, board: Board) -> None:
     """Printers shrink pages to fit, and the robot's own motion is a ruler."""
     freed = fit_hand_eye(solution.views, solution.lens, rescale=True)
-    explains = rms(freed.pixels) < 0.7 * rms(solution.hand_eye.pixels)
+    explains = rms(freed.metres) < 0.7 * rms(solution.hand_eye.metres)
     if abs(freed.scale - 1) > MOST_RESCALING and explains and rms(freed.degrees) <= MOST_DEGREES:
         raise InputError(
             f"by the hand's motion, the board's squares measure {freed.scale * board.square:.1f} "
