@@ -50,6 +50,15 @@ def test_a_stream_of_commands_moves_the_arm_as_the_simulation_does(stepped, cont
             np.testing.assert_allclose(robot[name], expected[name][0], atol=2e-4)
 
 
+def test_a_jittery_stream_of_targets_gives_a_steady_speed(stepped):
+    robot, places = stepped(), []
+    target = robot["ee_pose"]
+    for gap in np.diff([0, 2, 0, 1, 0, 2, 1, 0, 2, 0, 0, 2, 1, 2]) + TICKS_A_STEP:
+        robot.aim(target := moved(target, np.eye(7)[1] / 2))
+        places.extend(robot.run(gap)["ee_pose"][:, 1])
+    np.testing.assert_allclose(np.diff(places)[30:] / 0.01, 0.2, rtol=0.03)
+
+
 def test_a_far_pose_is_reached_at_a_bounded_speed(stepped):
     robot = stepped()
     attitude = Rotation.from_euler("xz", (170, 40), degrees=True).as_quat(scalar_first=True)
@@ -185,6 +194,15 @@ def test_a_protective_stop_lasts_until_the_next_reset(stepped):
     assert robot.run(30)["ee_pose"][-1, 2] < 0.02
     robot.aim(ASIDE)
     np.testing.assert_allclose(robot.run(80)["ee_pose"][-1], ASIDE, atol=1e-3)
+
+
+def test_a_delayed_command_does_not_outlast_a_protective_stop(stepped):
+    robot = stepped(delay=0.1)
+    robot.aim(ASIDE)
+    robot.robot.soon(robot.world.stop, "a test asks")
+    robot.run(1)
+    robot.ask("reset")
+    assert np.abs(robot.run(30)["joint_speeds"]).max() < 1e-4
 
 
 def test_a_diverged_simulation_is_a_protective_stop(stepped):

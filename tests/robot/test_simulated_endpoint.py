@@ -140,6 +140,13 @@ def test_mistakes_meet_silence_but_are_logged(endpoint, client, caplog):
     assert "the topic's type is std_msgs/Bool, not std_msgs/String" in caplog.text
 
 
+def test_a_message_that_cannot_be_passed_on_silences_nothing(endpoint, client):
+    client.send("subscribe", topic="/count")
+    client.socket.send(cbor2.dumps({"op": "publish", "topic": "/count", "msg": {"data": {1, 2}}}))
+    client.send("publish", topic="/count", msg={"data": [3]})
+    assert client.next()["msg"] == {"data": [3]}
+
+
 def test_a_throttle_drops_what_comes_too_soon(client):
     client.send("subscribe", topic="/count", throttle_rate=600_000)
     for number in range(5):

@@ -9,6 +9,7 @@ from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 
 from imitate.robot import rosbridge_wire as wire
+from imitate.robot.simulated.host import MALFORMED
 
 USUAL_QUEUE, LONGEST_QUEUE = 10, 32
 LONGEST_THROTTLE = 3_600_000
@@ -48,10 +49,15 @@ class Feed:
             while await self._arrived.wait():
                 self._arrived.clear()
                 while self._waiting:
-                    frame = wire.encode_for_client(self._waiting.popleft(), self._is_cbor)
-                    await self._connection.send(frame)
+                    await self._send_oldest()
                     if self._pause and self._length:
                         await asyncio.sleep(self._pause)
+
+    async def _send_oldest(self) -> None:
+        # Another client's message may hold what this one's encoding cannot.
+        with suppress(*MALFORMED):
+            frame = wire.encode_for_client(self._waiting.popleft(), self._is_cbor)
+            await self._connection.send(frame)
 
 
 def _bounded(value: float | None, most: int) -> int:

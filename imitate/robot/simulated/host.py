@@ -11,7 +11,7 @@ from imitate.robot.transport import Message
 Answer = Callable[[Message, bool], None]
 """Takes a goal's result, and whether the goal ran its course."""
 
-MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 """What reading a stranger's message may raise."""
 LONGEST_COMPLAINT = 300
 

@@ -5,6 +5,7 @@ ends when nothing is left to do. It reads `setpoints`, a live view that its cons
 knows where the arm really is, so each presses on into whatever is in the way.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count, repeat
@@ -20,6 +21,8 @@ Motion = Iterator[Array]
 FASTEST = np.array([1.0, 4.0])
 """The gripper's speed towards a pose, in metres and radians a second."""
 ARRIVED = 1e-7
+JITTER_TICKS = 2
+"""How early a target may come and still wait for the ramp to the last one."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class Motions:
         self._controller, self._kinematics = controller, controller.kinematics
         self._arm, self._fingers = np.split(controller.targets[0], [len(self._kinematics.home)])
         self._tick = 1 / RATE / controller.substeps
+        self._rest: deque[Array] = deque()
+        """What remains of the arm's ramp towards its last target."""
+
+    def forget(self) -> None:
+        self._rest.clear()
 
     def to_pose(self, pose: Array) -> Motion:
         def plan() -> Array:
@@ -47,20 +55,22 @@ class Motions:
             excess = np.hypot.reduce(twist.reshape(2, 3), axis=1) * RATE / FASTEST
             return self._solved(twist / excess.max(initial=1))
 
-        return self._ramps(plan)
+        return self._following(plan)
 
     def at_twist(self, twist: Array) -> Motion:
         """Metres and radians a second, along and about the world's axes."""
+        self.forget()
         return self._ramps(lambda: self._solved(twist / RATE))
 
     def to_joints(self, positions: Array) -> Motion:
-        return self._ramps(lambda: self._allowed(positions, 1))
+        return self._following(lambda: self._allowed(positions, 1))
 
     def to_opening(self, opening: float) -> Motion:
         return self._ramps(lambda: self._controller.finger_step(self._fingers, opening))
 
     def along(self, trajectory: Trajectory, speeds: Array) -> Motion:
         """From the setpoints as they stand, which are moving at `speeds`."""
+        self.forget()
         times = np.append(0, trajectory.times)
         points = np.vstack([self._arm, trajectory.positions])
         slopes = None if trajectory.speeds is None else np.vstack([speeds, trajectory.speeds])
@@ -70,6 +80,17 @@ class Motions:
             wanted = _interpolated(min(now, times[-1]), times, points, slopes)
             yield self._allowed(wanted, 1 / self._controller.substeps)
         yield from self.to_joints(points[-1])  # In case the speed limits have held it back.
+
+    def _following(self, plan: Callable[[], Array]) -> Motion:
+        """Like `_ramps`. A target that is a little early and lies further on waits its turn, so
+        that a jittery stream falls into step with its latest targets and the arm does not jerk."""
+        rest, substeps = self._rest, self._controller.substeps
+        if not 0 < len(rest) <= JITTER_TICKS or (plan() - len(rest) * rest[0]) @ rest[0] <= 0:
+            rest.clear()
+        while rest or np.abs(change := plan()).max() > ARRIVED:
+            if not rest:
+                rest.extend(repeat(change / substeps, substeps))
+            yield rest.popleft()
 
     def _ramps(self, plan: Callable[[], Array]) -> Motion:
         """`plan` gives the change for the next control period."""

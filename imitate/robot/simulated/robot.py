@@ -76,7 +76,8 @@ class SimulatedRobot:
         world = self.world
         for _ in range(len(self._inbox)):
             self._inbox.popleft()()
-        while self._delayed and self._delayed[0][0] <= world.ticks:
+        # A stopped world ignores the orders that were on their way, which must not outlast it.
+        while self._delayed and (world.is_stopped or self._delayed[0][0] <= world.ticks):
             self._obey(*self._delayed.popleft()[1:])
         world.advance()
         if not world.is_driven("fingers"):

@@ -13,6 +13,7 @@ from imitate.envs.arm.rules import ArmRules
 from imitate.envs.arm.settings import RATE
 from imitate.envs.arm.variety import NOISE
 from imitate.envs.batched import DIVERGENCE_WARNINGS, BatchedEnv
+from imitate.envs.drawn import Drawn
 from imitate.envs.noise import Noise
 from imitate.envs.task import Task
 from imitate.robot.simulated.motions import Motion, Motions
@@ -55,8 +56,9 @@ class World:
         self._running: dict[str, Motion] = {}
         self._parts = {"arm": slice(len(self.joints)), "fingers": slice(len(self.joints), None)}
         self._steps = np.zeros(self._controller.targets.shape[1])
-        added = {name: size * settings.noise for name, size in NOISE.items() if settings.noise}
-        self._noises = [Noise(n, self.env.spec, 1) for n in (rules.parameters.noise, added) if n]
+        added: dict[str, Drawn] = {name: size * settings.noise for name, size in NOISE.items()}
+        layers = rules.parameters.noise, added if settings.noise else {}
+        self._noises = [Noise(layer, self.env.spec, 1) for layer in layers if layer]
         self._restart(next(seeds.starts(seeds.Purpose.EVALUATION, settings.seed)))
 
     @property
@@ -124,6 +126,7 @@ class World:
             self.is_stopped = True
             self.stops += 1
             self._running.clear()
+            self.motions.forget()
             self._controller.targets[0, self._parts["arm"]] = self._controller.joint_positions(ONLY)
 
     def exact(self) -> Arrays:
