@@ -61,7 +61,9 @@ def _limits(shown: Experience, spec: Spec, *, whole: bool) -> tuple[Array, Array
     changes = np.diff(shown.actions, axis=0)[shown.left[:-1] > 1]
     scale = actions.std(axis=0)
     if len(changes):
-        scale = np.minimum(scale, STEPS_OF_CHANGE * changes.std(axis=0))
+        # An action that differs only between episodes has no step to go by.
+        stepwise = STEPS_OF_CHANGE * changes.std(axis=0)
+        scale = np.where(stepwise > 0, np.minimum(scale, stepwise), scale)
     if whole:
         return lowest, highest, scale
     # The policy's own range is included, so that a correction of 0 changes nothing.

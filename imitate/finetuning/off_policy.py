@@ -1,182 +1,189 @@
-"""Off-policy actor-critic, after TD3 (Fujimoto et al., 2018), with imitation of what succeeded."""
+"""Off-policy actor-critic, after TD3 (Fujimoto et al., 2018), as a Learner."""
 
-import copy
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from imitate.core.spec import Array, Arrays
+from imitate.core.errors import require_between
+from imitate.finetuning.action_values import ChoiceValues, ContinuousValues
 from imitate.finetuning.arena import Explorer
 from imitate.finetuning.critics import Critics
 from imitate.finetuning.experience import Experience
+from imitate.finetuning.exploration import Wanderer
 from imitate.finetuning.hindsight import has_goals, in_hindsight
-from imitate.finetuning.learner import DivergedError, Groundwork, tensors
+from imitate.finetuning.learner import DivergedError, Groundwork
 from imitate.finetuning.replay_memory import ReplayMemory
-from imitate.finetuning.returns import n_step
+from imitate.finetuning.transitions import Transitions
+from imitate.learn.cuda_graph import Replayed
+from imitate.learn.objective import Batch
 from imitate.learn.optimiser import Optimiser
 from imitate.policy.architecture import Trunk
 from imitate.policy.correction import Correction
 
-CPU = torch.device("cpu")
+DELAY = 2
+"""Updates of the critics for each of the actor."""
+ACTOR_RATE, WEIGHT_DECAY = 0.5, 0.05
+SHOWN = 0.125
+"""Steps of demonstration in the actor's batch, for each step of experience."""
 
 
 @dataclass(frozen=True)
 class OffPolicySettings:
     width: int = 128
+    """Units in each hidden layer, of the correction and of the critics."""
     depth: int = 2
+    """Hidden layers."""
     trunk: Trunk = "plain"
+    critics: int = 2
     episodes: int = 32
-    learning_rate: float = 1e-3
-    actor_rate: float = 0.5
-    critic_width: int = 128
-    critic_depth: int = 2
-    batch_size: int = 256
-    updates_per_step: float = 0.15
-    steps: int = 3
-    discount: float = 0.98
-    tracking: float = 0.02
-    noise: float = 0.5
-    colour: float = 0.5
-    smoothing: float = 0.2
-    imitation: float = 0.5
-    restraint: float = 0.02
-    hindsight: bool = True
+    """In a round."""
+    capacity: int = 400_000
+    """The steps that the replay memory holds."""
+    batch_size: int = 128
+    updates_per_step: float = 0.12
     warm_up: int = 600
-    pessimism: float = 0.0
-    decay: float = 0.05
+    """Updates of the critics before the actor takes any advice from them."""
+    learning_rate: float = 1e-3
+    steps: int = 3
+    """Of real rewards in each target, before the critics' own estimate."""
+    discount: float = 0.98
+    """What a reward is worth a step earlier. Long episodes raise it."""
+    tracking: float = 0.04
+    """How far the target networks move towards the critics, at each update of the actor."""
     averaging: float = 0.005
+    """The same for the average of the actor's weights, which is what plays and is judged."""
+    noise: float = 0.4
+    """The usual standard deviation of exploration, in the correction's own units."""
+    imitation: float = 1.0
+    """The pull towards what succeeded, where the slope of the critics is 1."""
+    hindsight: bool = True
+
+    def __post_init__(self) -> None:
+        require_between("learning_rate", self.learning_rate, 1e-9, 10**6)
+
+
+DEFAULTS = OffPolicySettings()
 
 
 class OffPolicy:
+    """The replay memory is no part of its state: after a resumption it fills again."""
+
     def __init__(
         self,
         groundwork: Groundwork,
-        settings: OffPolicySettings = OffPolicySettings(),  # noqa: B008
+        settings: OffPolicySettings = DEFAULTS,
         *,
         seed: int,
-        device: torch.device = CPU,
+        device: torch.device,
     ) -> None:
-        self._ground, self._settings, self.episodes = groundwork, settings, settings.episodes
-        self._actor = copy.deepcopy(groundwork.correction)
-        self._mean_actor = copy.deepcopy(self._actor).requires_grad_(False)
-        size, self._outputs = groundwork.inputs(groundwork.first, critic=True).shape[1], self._actor.outputs
-        shape = {"width": settings.critic_width, "depth": settings.critic_depth, "count": 2}
-        self._critics = Critics(size + 2 * self._outputs, 1, **shape)
-        self._targets = copy.deepcopy(self._critics).requires_grad_(False)
-        self._optimisers = Optimiser(self._critics, settings.decay), Optimiser(self._actor, settings.decay)
-        self._random = np.random.default_rng(seed)
-        self._generator = torch.Generator().manual_seed(seed)
-        self._updates = 0
-        self._rate = torch.tensor(settings.learning_rate)
-        known = [e for e in (groundwork.first, groundwork.replayed) if e]
-        rewards = np.concatenate([e.rewards[e.steps] for e in known])
-        self._low, self._span = float(rewards.min()), float(np.ptp(rewards)) or 1.0
-        columns = self._transitions(groundwork.first)
-        widths = {name: values.shape[1] for name, values in columns.items()}
-        self._memory = ReplayMemory(widths, 400_000, device)
-        for experience in known:
-            self._remember(experience)
-        self.log = torch.zeros(4)
+        self.episodes = settings.episodes
+        self._arena, self._settings, self._seed = groundwork.arena, settings, seed
+        self._transitions = Transitions(groundwork, settings.steps, settings.discount)
+        first = self._transitions.of(groundwork.first)
+        self._memory = ReplayMemory(first, settings.capacity, device)
+        self._demonstrations = _demonstrations(groundwork, device)
+        if groundwork.replayed:
+            self._remember(groundwork.replayed, np.random.default_rng(seed))
 
-    def _transitions(self, experience: Experience) -> dict[str, Tensor]:
-        s = self._settings
-        from dataclasses import replace
-        experience = replace(experience, rewards=(experience.rewards - self._low) / self._span * (experience.left > 0))
-        rewards, weights, later = n_step(experience, s.steps, s.discount)
-        rows, inputs = experience.steps, self._ground.inputs(experience, critic=True)
-        proposals = torch.from_numpy(experience.proposals)
-        return {
-            "inputs": inputs[rows],
-            "proposals": proposals[rows],
-            "actions": torch.from_numpy(experience.actions[rows]),
-            "rewards": torch.from_numpy(rewards[:, None] * (1 - s.discount)).float(),
-            "weights": torch.from_numpy(weights[:, None]).float(),
-            "later_inputs": inputs[later],
-            "later_proposals": proposals[later],
-            "success": torch.from_numpy(experience.success[rows, None]).float(),
-        }
-
-    def _remember(self, experience: Experience) -> None:
-        self._memory.add(self._transitions(experience))
-        arena = self._ground.arena
-        if self._settings.hindsight and has_goals(arena):
-            if other := in_hindsight(experience, arena, self._random):
-                self._memory.add(self._transitions(other))
+        self._actor = actor = deepcopy(groundwork.correction).to(device)
+        self._q = (
+            ChoiceValues(actor) if actor.choices else ContinuousValues(actor, settings.imitation)
+        )
+        self._critics = Critics(
+            *self._q.critic_sizes(first["inputs"].shape[1]),
+            width=settings.width,
+            depth=settings.depth,
+            count=settings.critics,
+            initial=self._transitions.bounds[0],
+        ).to(device)
+        self._targets, self._average = deepcopy(self._critics), deepcopy(actor)
+        self._judging, self._acting = (Optimiser(m, WEIGHT_DECAY) for m in (self._critics, actor))
+        self._followers = [list(m.parameters()) for m in (self._targets, self._average)]
+        self._leaders = [list(m.parameters()) for m in (self._critics, actor)]
+        self._updates = torch.zeros((), dtype=torch.int64)
+        self._explorers, self._device = 0, device
+        self._update = Replayed(self._update_all) if device.type == "cuda" else self._update_all
 
     def explorer(self) -> Explorer:
-        actor, s = self.candidate(), self._settings
-        random = np.random.default_rng(self._random.integers(2**62))
-        size = self._ground.arena.env.size
-        noise = random.standard_normal((size, self._outputs))
-        levels = random.uniform(0, 2 * s.noise, (size, 1))
-
-        @torch.no_grad()
-        def explore(worlds: Array, vectors: Arrays, proposed: Array, insights: Array) -> tuple[Array, Array]:
-            proposals = torch.from_numpy(proposed)
-            offsets = actor(actor.seen(tensors(vectors), proposals, torch.from_numpy(insights)))
-            fresh = random.standard_normal(offsets.shape)
-            noise[worlds] = s.colour * noise[worlds] + (1 - s.colour**2) ** 0.5 * fresh
-            offsets += torch.from_numpy(noise[worlds] * levels[worlds]).float()
-            return actor.actions(offsets, proposals).numpy(), offsets.numpy()
-
-        return explore
+        self._explorers += 1
+        random = np.random.default_rng([self._seed, int(self._updates), self._explorers])
+        return Wanderer(self.candidate(), self._arena.env.size, self._settings.noise, random)
 
     def learn(self, experience: Experience, done: float) -> None:
-        self._remember(experience)
-        s = self._settings
-        count = round(len(experience.steps) * s.updates_per_step) + (0 if self._updates else s.warm_up)
-        for _ in range(count):
-            batch = self._memory.columns(self._memory.draw(s.batch_size, self._generator))
-            self._update_critics(batch)
-            self._updates += 1
-            if self._updates > s.warm_up and self._updates % 2:
-                self._update_actor(batch)
-        if not self.log.isfinite().all():
-            raise DivergedError("the critic's loss is not finite")
-
-    def _values(self, critics: Critics, inputs: Tensor, actions: Tensor, proposals: Tensor) -> Tensor:
-        a, n = self._actor, self._outputs
-        return critics(torch.cat([inputs, (actions - a.mean[:n]) * a.gain[:n], a.offsets(actions, proposals)], 1))
-
-    def _update_critics(self, b: dict[str, Tensor]) -> None:
-        s, a = self._settings, self._actor
-        with torch.no_grad():
-            offsets = a(b["later_inputs"][:, : a.size])
-            offsets += s.smoothing * torch.randn(offsets.shape, generator=self._generator)
-            later = self._values(self._targets, b["later_inputs"], a.actions(offsets, b["later_proposals"]), b["later_proposals"])
-            later = later.mean(0).lerp(later.amin(0), s.pessimism).clamp(0, 1)
-            targets = b["rewards"] + b["weights"] * later
-        values = self._values(self._critics, b["inputs"], b["actions"], b["proposals"])
-        loss = (values - targets).square().mean()
-        optimiser = self._optimisers[0]
-        optimiser.descend(torch.autograd.grad(loss, optimiser.parameters), self._rate)
-        with torch.no_grad():
-            torch._foreach_lerp_(list(self._targets.parameters()), list(self._critics.parameters()), s.tracking)
-            self.log[:2].lerp_(torch.stack([loss.sqrt(), targets.mean()]), 0.02)
-
-    def _update_actor(self, b: dict[str, Tensor]) -> None:
-        s, a = self._settings, self._actor
-        offsets = a(b["inputs"][:, : a.size])
-        actions = a.actions(offsets.detach(), b["proposals"]).requires_grad_()
-        values = self._values(self._critics, b["inputs"], actions, b["proposals"])
-        (slope,) = torch.autograd.grad(values.sum() / 2, actions)
-        with torch.no_grad():
-            slope = slope * a.scale
-            size = slope.square().mean().sqrt()
-            taken = a.offsets(b["actions"], b["proposals"])
-            excess = offsets - a.offsets(actions, b["proposals"])
-            gradient = -slope / (size + 1e-8) + s.imitation * b["success"] * (offsets - taken) + s.restraint * offsets + excess
-            self.log[2:].lerp_(torch.stack([size, offsets.square().mean().sqrt()]), 0.02)
-        optimiser = self._optimisers[1]
-        optimiser.descend(torch.autograd.grad(offsets, optimiser.parameters, gradient / len(gradient)), self._rate * s.actor_rate)
-        with torch.no_grad():
-            torch._foreach_lerp_(list(self._mean_actor.parameters()), list(a.parameters()), s.averaging)
+        settings, updates = self._settings, int(self._updates)
+        random = np.random.default_rng([self._seed, updates])
+        self._remember(experience, random)
+        wanted = len(experience.steps) * settings.updates_per_step
+        count = max(1, round((wanted + (0 if updates else settings.warm_up)) / DELAY))
+        size, shown = settings.batch_size, len(self._demonstrations["seen"])
+        is_warm = updates + DELAY * np.arange(count) >= settings.warm_up
+        drawn = {
+            "places": random.integers(len(self._memory), size=(count, DELAY, size)),
+            "noise": random.standard_normal((count, DELAY, size, self._actor.outputs), np.float32),
+            "shown": random.integers(max(shown, 1), size=(count, shown and int(SHOWN * size))),
+            "bounds": np.tile(np.float32(self._transitions.bounds), (count, 1)),
+            "rate": np.full(count, settings.learning_rate, np.float32),
+            "actor_rate": (ACTOR_RATE * settings.learning_rate * is_warm).astype(np.float32),
+        }
+        sent = (torch.from_numpy(values).to(self._device) for values in drawn.values())
+        for inputs in zip(*sent, strict=True):
+            self._update(dict(zip(drawn, inputs, strict=True)))
+        self._updates += DELAY * count
+        for name, weights in zip(("critics'", "actor's"), self._leaders, strict=True):
+            if not all(each.isfinite().all() for each in weights):
+                raise DivergedError(f"the {name} loss is no longer finite")
 
     def candidate(self) -> Correction:
-        return copy.deepcopy(self._mean_actor)
+        return deepcopy(self._average).cpu()
 
     def state(self) -> dict[str, Tensor]:
-        modules = {"actor": self._actor, "mean": self._mean_actor, "critics": self._critics, "targets": self._targets}
-        return {k: v for name, m in modules.items() for k, v in m.state_dict(prefix=f"{name}.").items()}
+        names = "actor", "average", "critics", "targets"
+        networks = nn.ModuleDict({name: getattr(self, f"_{name}") for name in names})
+        moments = enumerate([*self._judging.state(), *self._acting.state()])
+        optimisers = {f"optimiser.{place}": tensor for place, tensor in moments}
+        return {"updates": self._updates, **networks.state_dict(), **optimisers}
+
+    def _remember(self, experience: Experience, random: np.random.Generator) -> None:
+        self._memory.add(self._transitions.of(experience))
+        may_relabel = self._settings.hindsight and has_goals(self._arena)
+        if may_relabel and (relabelled := in_hindsight(experience, self._arena, random)):
+            self._memory.add(self._transitions.of(relabelled))
+
+    def _update_all(self, drawn: Batch) -> None:
+        """Only tensors go in and out, so that a CUDA graph can hold all of it."""
+        for places, noise in zip(drawn["places"], drawn["noise"], strict=True):
+            batch = self._memory.at(places)
+            _descend(self._judging, self._td_loss(batch, noise, drawn["bounds"]), drawn["rate"])
+        shown = {name: rows[drawn["shown"]] for name, rows in self._demonstrations.items()}
+        loss = self._q.actor_loss(self._critics, batch, shown)
+        _descend(self._acting, loss, drawn["actor_rate"])
+        with torch.no_grad():
+            shares = self._settings.tracking, self._settings.averaging
+            for follower, leader, share in zip(self._followers, self._leaders, shares, strict=True):
+                torch._foreach_lerp_(follower, leader, share)
+
+    def _td_loss(self, batch: Batch, noise: Tensor, bounds: Tensor) -> Tensor:
+        """(Q(s, a) − r − γⁿ Q′(s′, π(s′)))². Q′ is the critics' mean, since their least would
+        smother a reward that is seldom found."""
+        with torch.no_grad():
+            state = batch["later_inputs"], batch["later_proposals"]
+            later = self._q.expected(self._targets, *state, noise).mean(dim=0).clamp(*bounds)
+            targets = batch["rewards"] + batch["weights"] * later
+        values = self._q.taken(self._critics, batch["inputs"], batch["proposals"], batch["actions"])
+        return (values - targets).square().mean()
+
+
+def _descend(optimiser: Optimiser, loss: Tensor, rate: Tensor) -> None:
+    optimiser.descend(torch.autograd.grad(loss, optimiser.parameters), rate)
+
+
+def _demonstrations(groundwork: Groundwork, device: torch.device) -> Batch:
+    """What the actor saw at each demonstrated step, and the offset that would have matched it."""
+    shown = groundwork.demonstrated or groundwork.first[np.arange(0)]
+    actions, proposals = map(torch.from_numpy, (shown.actions, shown.proposals))
+    offsets = groundwork.correction.offsets(actions, proposals)
+    columns = {"seen": groundwork.inputs(shown), "offsets": offsets}
+    return {name: rows[shown.steps].to(device) for name, rows in columns.items()}

@@ -20,4 +20,6 @@ def practice_starts(groundwork: Groundwork, seed: int) -> Iterator[Start]:
     random = np.random.default_rng(seed)
     for start in seeds.starts(seeds.Purpose.PRACTICE, int(random.integers(2**62))):
         is_helped = random.random() < share
-        yield replace(start, state=waypoints[random.integers(len(waypoints))]) if is_helped else start
+        yield (
+            replace(start, state=waypoints[random.integers(len(waypoints))]) if is_helped else start
+        )

@@ -9,9 +9,10 @@ from torch import Tensor
 class ReplayMemory:
     """Columns are (rows, width). They lie side by side, so that one gather makes a batch."""
 
-    def __init__(self, widths: Mapping[str, int], capacity: int, device: torch.device) -> None:
-        self._widths, self._added = dict(widths), 0
-        self._table = torch.empty(capacity, sum(widths.values()), device=device)
+    def __init__(self, first: Mapping[str, Tensor], capacity: int, device: torch.device) -> None:
+        self._widths, self._added = {name: rows.shape[1] for name, rows in first.items()}, 0
+        self._table = torch.empty(capacity, sum(self._widths.values()), device=device)
+        self.add(first)
 
     def __len__(self) -> int:
         return min(self._added, len(self._table))
@@ -22,10 +23,7 @@ class ReplayMemory:
         self._table[places] = rows.to(self._table)
         self._added += len(rows)
 
-    def draw(self, count: int, random: torch.Generator) -> Tensor:
-        """So many rows, for `columns` to take apart."""
-        places = torch.randint(len(self), (count,), generator=random, device=random.device)
-        return self._table.index_select(0, places)
-
-    def columns(self, rows: Tensor) -> dict[str, Tensor]:
-        return dict(zip(self._widths, rows.split([*self._widths.values()], dim=1), strict=True))
+    def at(self, places: Tensor) -> dict[str, Tensor]:
+        """Each place is below the memory's length."""
+        columns = self._table.index_select(0, places).split([*self._widths.values()], dim=1)
+        return dict(zip(self._widths, columns, strict=True))
