@@ -7,9 +7,10 @@ from imitate.finetuning.experience import Experience
 
 
 def advantages(experience: Experience, values: Array, discount: float, trace: float) -> Array:
-    """A_t = Σ_l (γλ)^l δ_{t+l}, where δ_t = r_t + γ V(s_{t+1}) − V(s_t). It is 0 in last rows.
+    """A_t = Σ_l (discount · λ)^l δ_{t+l}, where δ_t = r_t + discount · V(s_{t+1}) − V(s_t).
 
-    After a true ending V is 0. After a time limit it is what `values` says of the last row.
+    After a true ending V is 0. After a time limit it is what `values` says of the last row, whose
+    own advantage is 0.
     """
     acted = experience.left > 0
     following = np.roll(values * (acted | ~experience.terminated), -1)

@@ -14,17 +14,18 @@ from imitate.finetuning import gae
 from imitate.finetuning.arena import Explorer
 from imitate.finetuning.dapg import demonstration_term, demonstration_weight
 from imitate.finetuning.descent import Descent, shuffled
-from imitate.finetuning.experience import Experience
+from imitate.finetuning.experience import Experience, joined
 from imitate.finetuning.learner import Groundwork
 from imitate.finetuning.ppo import clipped_objective
 from imitate.finetuning.state_value import StateValue
 from imitate.finetuning.stochastic import Sampler, Stochastic
+from imitate.learn.averaging import Average
 from imitate.learn.objective import Batch
 from imitate.policy.architecture import LIMITS, Trunk
 from imitate.policy.correction import Correction
 
-WARM_UP = 4
-"""Times that the critic is fitted to the first round, before the actor takes any advice from it."""
+WARM_UP_FITS, WARM_UP_UPDATES = 6, 32
+"""The critic is fitted so many times, with so many updates each, before the actor heeds it."""
 SHOWN = 0.25
 """Steps of demonstration in a batch, for each step of experience."""
 
@@ -38,37 +39,43 @@ class OnPolicySettings:
     trunk: Trunk = "plain"
     episodes: int = 16
     """In a round."""
-    epochs: int = 8
+    epochs: int = 4
     """Passes over each round."""
     batch_size: int = 256
     """Steps of experience in each update."""
-    learning_rate: float = 5e-4
+    learning_rate: float = 3e-4
     """Of the correction."""
     critic_learning_rate: float = 1e-3
-    discount: float = 0.99
-    """γ."""
-    trace: float = 0.95
+    memory: int = 4
+    """The latest rounds that the critic learns from. On one alone it learns episodes by heart."""
+    discount: float = 0.995
+    """What a reward is worth a step earlier."""
+    trace: float = 0.97
     """λ, in the estimate of advantages."""
     clip: float = 0.3
     """ε: how far a round may move an action's probability, as a share of what it was."""
     noise: float = 0.7
     """The first standard deviation of exploration, in the correction's own units."""
-    persistence: float = 0.7
+    persistence: float = 0.0
     """The correlation between one step's noise and the next's."""
-    imitation: float = 0.01
+    imitation: float = 0.001
     """λ₀, the first weight of the demonstrations."""
     fading: float = 0.95
     """λ₁, what is left of that weight after each round."""
+
+    averaging: float = 0.1
+    """Candidates are a moving average of the weights, over this fraction of the run so far."""
 
     def __post_init__(self) -> None:
         ranges: dict[str, tuple[float, float]] = {
             **{name: (1, LIMITS[name]) for name in ("width", "depth")},
             **dict.fromkeys(("episodes", "batch_size"), (1, 2**16)),
-            "epochs": (1, 100),
+            **dict.fromkeys(("epochs", "memory"), (1, 100)),
             **dict.fromkeys(("learning_rate", "critic_learning_rate"), (1e-9, 10**6)),
             **dict.fromkeys(("discount", "trace", "clip", "persistence", "fading"), (0, 1)),
             "noise": (1e-3, 100),
-            "imitation": (0, 100),
+            "averaging": (1e-3, 1),
+            "imitation": (0, 10**6),
         }
         for name, (low, high) in ranges.items():
             require_between(name, getattr(self, name), low, high)
@@ -98,8 +105,10 @@ class OnPolicy:
             self._critic = StateValue(inputs, groundwork.correction.architecture).to(device)
         self._acting = Descent("actor", self._actor, self._actor_loss)
         self._judging = Descent("critic", self._critic, lambda batch: self._critic.loss(**batch))
+        self._average = Average([*self._actor.correction.parameters()], settings.averaging)
         self._rounds = torch.zeros((), dtype=torch.int64)
         self._explorers: deque[Stochastic] = deque()
+        self._recent = deque([groundwork.first], settings.memory)
         self._weight = torch.zeros((), device=device)
         self._shown: Batch = {}
         if (shown := groundwork.demonstrated) and settings.imitation:
@@ -116,17 +125,22 @@ class OnPolicy:
     def learn(self, experience: Experience, done: float) -> None:
         rounds = int(self._rounds)
         random = np.random.default_rng([self._seed, rounds, 0])
-        for _ in range(0 if rounds else WARM_UP):
-            self._fit_critic(experience, random)
-        advantages = self._fit_critic(experience, random)
-        self._fit_actor(experience, advantages, random)
+        self._recent.append(experience)
+        recent, steps = joined(self._recent), len(experience.steps)
+        updates = math.ceil(self._settings.epochs * steps / self._settings.batch_size)
+        for _ in range(0 if rounds else WARM_UP_FITS):
+            self._fit_critic(recent, WARM_UP_UPDATES, random)
+        advantages = self._fit_critic(recent, updates, random)
+        self._fit_actor(experience, advantages[-steps:], updates, random)
         self._rounds += 1
+        self._average.include(rounds + 1)
 
     def candidate(self) -> Correction:
-        return deepcopy(self._actor.correction).cpu()
+        with self._average.applied():
+            return deepcopy(self._actor.correction).cpu()
 
     def state(self) -> dict[str, Tensor]:
-        optimisers = [*self._acting.state(), *self._judging.state()]
+        optimisers = [*self._acting.state(), *self._judging.state(), *self._average.state()]
         return {
             "rounds": self._rounds,
             **self._actor.state_dict(prefix="actor."),
@@ -134,7 +148,9 @@ class OnPolicy:
             **{f"optimiser.{place}": tensor for place, tensor in enumerate(optimisers)},
         }
 
-    def _fit_critic(self, experience: Experience, random: np.random.Generator) -> Tensor:
+    def _fit_critic(
+        self, experience: Experience, updates: int, random: np.random.Generator
+    ) -> Tensor:
         """Returns the advantage of each step, as it was judged beforehand."""
         settings, steps = self._settings, experience.steps
         inputs = self._groundwork.inputs(experience, critic=True).to(self._device)
@@ -143,14 +159,14 @@ class OnPolicy:
         found = gae.advantages(experience, values.cpu().numpy(), settings.discount, settings.trace)
         advantages = torch.from_numpy(found[steps]).to(self._device)
         returns = values[steps] + advantages
-        self._critic.rescale(returns)
-        rows = self._batches(len(steps), random)
+        self._critic.rescale(returns, values[steps])
+        rows = shuffled(len(steps), updates, settings.batch_size, random)
         batches = {"inputs": inputs[steps][rows], "returns": returns[rows]}
         self._judging.run(batches, settings.critic_learning_rate)
         return advantages
 
     def _fit_actor(
-        self, experience: Experience, advantages: Tensor, random: np.random.Generator
+        self, experience: Experience, advantages: Tensor, updates: int, random: np.random.Generator
     ) -> None:
         settings, table = self._settings, self._table(experience)
         with torch.no_grad():
@@ -158,13 +174,13 @@ class OnPolicy:
             centres = (self._actor.log_probs(**table) - explored).exp()
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
         table |= {"explored": explored, "centres": centres, "advantages": advantages}
-        rows = self._batches(len(advantages), random)
+        rows = shuffled(len(advantages), updates, settings.batch_size, random)
         batches = {name: column[rows] for name, column in table.items()}
         if self._shown:
             fading = settings.imitation, settings.fading, int(self._rounds)
             self._weight.copy_(demonstration_weight(advantages, *fading))
             size = math.ceil(SHOWN * settings.batch_size)
-            batches["shown"] = shuffled(len(self._shown["seen"]), len(rows), size, random)
+            batches["shown"] = shuffled(len(self._shown["seen"]), updates, size, random)
         self._acting.run(batches, settings.learning_rate)
 
     def _actor_loss(self, batch: Batch) -> Tensor:
@@ -186,7 +202,3 @@ class OnPolicy:
             "draws": torch.from_numpy(experience.offsets),
         }
         return {name: column[experience.steps].to(self._device) for name, column in columns.items()}
-
-    def _batches(self, steps: int, random: np.random.Generator) -> Tensor:
-        size = self._settings.batch_size
-        return shuffled(steps, math.ceil(self._settings.epochs * steps / size), size, random)

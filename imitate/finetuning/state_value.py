@@ -31,9 +31,13 @@ class StateValue(nn.Module):
         return ((self(inputs) - returns) / self.spread).square().mean()
 
     @torch.no_grad()
-    def rescale(self, returns: Tensor) -> None:
-        """Standardise as suits these returns, and change no prediction."""
-        mean, spread = returns.mean(), returns.std(correction=0).clamp(min=LEAST_SPREAD)
+    def rescale(self, returns: Tensor, values: Tensor) -> None:
+        """Standardise as suits these returns, and change no prediction.
+
+        However alike the returns are, the `values` predicted for them must stay within reach.
+        """
+        mean = returns.mean()
+        spread = returns.std(correction=0).hypot(mean - values.mean()).clamp(min=LEAST_SPREAD)
         self.exit.weight.mul_(self.spread / spread)
         self.exit.bias.mul_(self.spread).add_(self.mean - mean).div_(spread)
         self.mean.copy_(mean)

@@ -13,6 +13,7 @@ TOPICS = (
     "cloning",
     "gpu",
     "dagger",
+    "finetuning_speed",
     "one_shot",
     "pusht",
     "pixels",
