@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from cyclopts import App, Parameter
 
@@ -52,6 +52,7 @@ def parse(arguments: Sequence[str]) -> Request | None:
     app.command(_command(imitate.calibrate, Reading), sort_key=17)
     app.command(_command(imitate.draft_profile), sort_key=14)
     app.command(_command(imitate.deploy), sort_key=13)
+    app.command(_command(imitate.identify, Reading), sort_key=15)
     app.command(_command(imitate.export), sort_key=20)
     return app(list(arguments))
 
@@ -70,7 +71,7 @@ def _command(function: Callable[..., Any], settings: type | None = None) -> Call
         )
 
     signature = inspect.signature(function)
-    parameters = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    parameters = [_typable(p) for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
     as_json = Parameter(help="Print the result as one JSON object.")
     parameters.append(option("json", Annotated[bool, as_json], False))
     if settings:
@@ -79,3 +80,9 @@ def _command(function: Callable[..., Any], settings: type | None = None) -> Call
     request.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     request.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return request
+
+
+def _typable(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Where Python may give a function or its name, the command line has only the name."""
+    takes_function = Callable[..., Any] in get_args(parameter.annotation)
+    return parameter.replace(annotation=str | None) if takes_function else parameter

@@ -28,7 +28,7 @@ def export(policy: str | Path, file: str | Path, /, *, overwrite: bool = False) 
     The model is kept only if it acts in onnxruntime as the policy does.
 
     Args:
-        policy: A file that `imitate train` wrote.
+        policy: A file that `imitate train` or `imitate finetune` wrote.
         file: The model to write. Its name ends in .onnx.
         overwrite: Replace the model if it exists.
     """
@@ -39,9 +39,10 @@ def export(policy: str | Path, file: str | Path, /, *, overwrite: bool = False) 
     if file.suffix.lower() != ".onnx":
         raise InputError(f"{file} does not end in .onnx. Run: imitate export POLICY FILE.onnx")
     header, tensors = read_policy(policy)
-    if header.kind != "network":
+    base = header.settings.get("base") if header.kind == "corrected" else None
+    if (kind := base.get("kind") if isinstance(base, dict) else header.kind) != "network":
         raise InputError(
-            f"{policy} is a {header.kind} policy, but only a network can be exported. Make "
+            f"{policy} is a {kind} policy, but only a network can be exported. Make "
             "demonstrations from it with `imitate multiply`, then `imitate train` on those."
         )
     require_writable(file, overwrite=overwrite)
@@ -53,12 +54,14 @@ def export(policy: str | Path, file: str | Path, /, *, overwrite: bool = False) 
             f"exporting needs the package {error.name}. In your clone of Imitate, run: "
             "pip install '.[onnx]'"
         ) from None
+    from imitate.policy.corrected_file import unstack
     from imitate.policy.stored import restore_network
 
     try:
-        network = restore_network(header, tensors)
-        model = to_onnx(network)
-        agreement = check(network, model)
+        stack = unstack(header, tensors)
+        network = restore_network(stack.base, stack.tensors)
+        model = to_onnx(network, stack.layers)
+        agreement = check(network, model, stack.layers)
     except InputError as error:
         raise InputError(f"{policy}: {error}") from error.__cause__
     write_bytes(file, model)

@@ -79,8 +79,9 @@ def finetune(
 ) -> Finetuning:
     """Improve a policy by practice in simulation, until it is reliable.
 
-    If nothing beats the starting policy, you get that back. Ctrl-C keeps the best so far. After
-    that or a kill, the same command carries on.
+    If nothing beats the starting policy, you get that back. Ctrl-C keeps the best so far.
+
+    After that or a kill, the same command carries on.
 
     Args:
         policy: A policy of any kind.
@@ -149,8 +150,8 @@ def finetune(
         budget = Budget(60 * minutes, steps, began, stop)
         campaign = Campaign(brief, budget, keeper)
         campaign.run()
-        keeper.finish(campaign.chosen, interrupted=campaign.reason == INTERRUPTED)
-        result = _result(campaign, output)
+        is_saved = keeper.finish(campaign.chosen, interrupted=campaign.reason == INTERRUPTED)
+        result = _result(campaign, output, is_saved)
         if result.picture:
             draw_curve(output.picture, result, f"{output.path.name} on {Path(found.name).name}")
     if result.diverged_episodes:
@@ -164,14 +165,14 @@ def finetune(
     return result
 
 
-def _result(campaign: "Campaign", output: "Output") -> Finetuning:
+def _result(campaign: "Campaign", output: "Output", is_saved: bool) -> Finetuning:
     measure, spent, curve = campaign.judge.measure, campaign.spent, campaign.standings.curve
     (before, before_interval), (after, after_interval) = (
         _estimate(marks, measure) for marks in (campaign.before, campaign.after)
     )
     checkpoint = output.checkpoint.path
     return Finetuning(
-        policy=str(output.path) if output.is_written else None,
+        policy=str(output.path) if is_saved else None,
         improved=campaign.chosen is not None,
         before=before,
         after=after,
@@ -186,7 +187,7 @@ def _result(campaign: "Campaign", output: "Output") -> Finetuning:
         diverged_episodes=spent.divergences,
         seconds=spent.seconds,
         curve=curve,
-        picture=str(output.picture) if curve and output.is_written else None,
+        picture=str(output.picture) if curve and is_saved else None,
         checkpoint=str(checkpoint) if checkpoint.exists() else None,
     )
 

@@ -117,13 +117,15 @@ class Keeper:
         self._best, self._saved_at = best, time.perf_counter()
         self._saving_seconds = self._saved_at - began
 
-    def finish(self, best: Candidate | None, *, interrupted: bool) -> None:
-        """A run that stopped before it could resume leaves the earlier one's files alone."""
+    def finish(self, best: Candidate | None, *, interrupted: bool) -> bool:
+        """Whether a policy is saved. A run that never got to resume leaves the files alone."""
         checkpoint = self._output.checkpoint
-        if interrupted or (checkpoint.path.exists() and not self._has_begun):
-            return
-        self._output.write(best, self._material, self._settings, finished=True)
-        checkpoint.remove()
+        if not self._has_begun and (interrupted or checkpoint.path.exists()):
+            return False
+        self._output.write(best, self._material, self._settings, finished=not interrupted)
+        if not interrupted:
+            checkpoint.remove()
+        return self._output.is_written
 
     def show(self, curve: Sequence[Point]) -> None:
         latest = curve[-1]

@@ -11,6 +11,7 @@ from imitate.core.env import Env
 from imitate.core.errors import InputError
 from imitate.core.files import require_exists
 from imitate.envs.cameras import camera_names, parse_size, with_cameras
+from imitate.envs.judged import judged_by
 from imitate.envs.keys import Rekeyed
 from imitate.envs.task import Task
 
@@ -31,6 +32,9 @@ class GymTaskFile:
     """If given, all that is observed: each name, and the observations or camera that it holds."""
     image_size: str | int = 96
     """Of the cameras among the keys: the side of a square, or WIDTHxHEIGHT."""
+    reward: str | None = None
+    """The name of an installed one, in place of the environment's. So too `success_test`."""
+    success_test: str | None = None
 
     def __post_init__(self) -> None:
         # Whatever stood before a colon would be imported, and a file could name another for ever.
@@ -77,7 +81,8 @@ def gym_file_task(name: str, find: Callable[[str], Task]) -> Task | None:
         task, name=f"{prefix}{path.absolute()}", description=file.description or task.description
     )
     # An expert would not find what it reads.
-    return replace(named, make=make, expert=None) if file.keys else named
+    keyed = replace(named, make=make, expert=None) if file.keys else named
+    return judged_by(keyed, file.reward, file.success_test, path)
 
 
 def _with_arguments(name: str, arguments: dict[str, Any]) -> Task:

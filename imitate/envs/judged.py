@@ -27,15 +27,27 @@ BY_SUCCESS = "success"
 
 
 def judged_by(
-    task: "Task", reward: str | Reward | None, success_test: str | SuccessTest | None
+    task: "Task",
+    reward: str | Reward | None,
+    success_test: str | SuccessTest | None,
+    source: object = None,
 ) -> "Task":
     """Each is a function, or the name of an installed one. None leaves the task's own."""
     if reward is None and success_test is None:
         return task
-    if isinstance(reward, str) and reward != BY_SUCCESS:
-        reward = REWARDS.load(reward)
-    test = SUCCESS_TESTS.load(success_test) if isinstance(success_test, str) else success_test
-    return replace(task, make=lambda size: Judged(task.make(size), reward, test))
+    try:
+        if isinstance(reward, str) and reward != BY_SUCCESS:
+            reward = REWARDS.load(reward)
+        test = SUCCESS_TESTS.load(success_test) if isinstance(success_test, str) else success_test
+    except InputError as error:
+        cure = "Install the package that has it; see docs/finetuning.md."
+        raise InputError(f"{f'{source}: ' if source else ''}{error} {cure}") from None
+
+    def judging(make: Callable[..., Env]) -> Callable[..., Env]:
+        return lambda *arguments: Judged(make(*arguments), reward, test)
+
+    changed = task.make_changed and judging(task.make_changed)
+    return replace(task, make=judging(task.make), make_changed=changed)
 
 
 def name_of(function: str | Callable[..., Any] | None) -> str | None:

@@ -16,6 +16,7 @@ from imitate.core.plugins import Plugins
 from imitate.core.spec import Array, Arrays
 from imitate.envs import opengl
 from imitate.envs.dotted import with_values
+from imitate.envs.judged import judged_by
 
 RULES: Plugins[Any] = Plugins(
     "rule",
@@ -119,6 +120,9 @@ class TaskFile(_Layer):
     success: str = ""
     expert: str | None = None
     cameras: tuple[str, ...] = ()
+    reward: str | None = None
+    """The name of an installed one, in place of the rules' own. So too `success_test`."""
+    success_test: str | None = None
 
     def __post_init__(self) -> None:
         require_between("horizon", self.horizon, 1, 1_000_000)
@@ -155,7 +159,8 @@ def read_task(path: Path, name: str, **parameters: object) -> Task:
 
         return BatchedEnv(rules(settings, size), horizon)
 
-    return Task(name, file.description, file.success, make, file.expert, file.cameras, make)
+    task = Task(name, file.description, file.success, make, file.expert, file.cameras, make)
+    return judged_by(task, file.reward, file.success_test, path)
 
 
 def file_parameters(path: Path) -> dict[str, Any]:

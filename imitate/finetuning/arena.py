@@ -26,9 +26,9 @@ def flattened(observations: Arrays, spec: Spec) -> Arrays:
     }
 
 
-def advice(base: Actor, worlds: Array, observations: Arrays) -> tuple[Array, Array]:
-    """The proposals and insights of `base`, which takes this for the worlds' next step."""
-    proposals = base.decide(worlds, observations).actions.reshape(len(worlds), -1)
+def advice(base: Actor, worlds: Array, decision: Decision) -> tuple[Array, Array]:
+    """The proposals and insights of `base`, which has just made this decision."""
+    proposals = decision.actions.reshape(len(worlds), -1)
     insights = base.insights(worlds) if hasattr(base, "insights") else proposals[:, :0]
     return proposals.astype(np.float32), insights.astype(np.float32)
 
@@ -63,7 +63,10 @@ class Arena:
         base, worlds = self.base(len(lengths)), np.arange(len(lengths))
         base.reset(worlds, worlds.tolist())
         running = [worlds[lengths > row] for row in range(lengths.max())]
-        advised = [advice(base, some, observe(some, row)) for row, some in enumerate(running)]
+        advised = [
+            advice(base, some, base.decide(some, observe(some, row)))
+            for row, some in enumerate(running)
+        ]
         order = np.concatenate(running).argsort(kind="stable")
         proposals, insights = (np.concatenate(parts)[order] for parts in zip(*advised, strict=True))
         return proposals, insights
@@ -83,13 +86,15 @@ class _Guided:
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         vectors = flattened(observations, self._spec)
-        proposals, insights = advice(self._base, worlds, observations)
+        proposed = self._base.decide(worlds, observations)
+        proposals, insights = advice(self._base, worlds, proposed)
         actions, offsets = self._explorer(worlds, vectors, proposals, insights)
         extras = {"proposals": proposals, "insights": insights, "offsets": offsets}
         extras |= {f"/{name}": values for name, values in vectors.items()}
         feature = self._spec.action
         actions = actions if np.dtype(feature.dtype).kind == "f" else actions.round()
-        return Decision(actions.reshape(-1, *feature.shape).astype(feature.dtype), "policy", extras)
+        actions = actions.reshape(-1, *feature.shape).astype(feature.dtype)
+        return Decision(actions, "policy", extras, proposed.stop_reasons)
 
 
 def _acted(step: Step) -> Arrays:

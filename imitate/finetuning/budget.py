@@ -33,6 +33,11 @@ class Budget:
         """Seconds."""
         return 0.99 * self.seconds - SAVING_SECONDS - self.elapsed
 
+    def resume(self, spent: float, reserve: float) -> None:
+        """Count the seconds of an earlier run, but not so as to leave less than `reserve`."""
+        self.began -= spent
+        self.seconds += min(spent, max(0, reserve - self.left))
+
     def require(self, steps: int = 0, seconds: float = 0) -> None:
         """Halt, unless there is room for so many steps in all, and for so many seconds more."""
         if self.stop.is_set():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol
 
@@ -110,8 +110,9 @@ class Campaign:
         except Halt as halt:
             self.reason = str(halt)
         except DivergedError as error:
+            cure = "a lower --learning-rate may help" if self._learner else "check the task"
             self.reason, self._learner = f"diverged: {error}", None
-            log.warning(f"warning    learning {self.reason}; a lower --learning-rate may help")
+            log.warning(f"warning    learning {self.reason}; {cure}")
         self.chosen = self.standings.best
         with suppress(Halt):
             self._budget.require()
@@ -157,7 +158,7 @@ class Campaign:
             for name, live in learner.state().items():
                 live.copy_(torch.tensor(saved[name]))
         self.standings, spent = restored(saved, groundwork.correction)
-        self._budget.began -= spent.seconds
+        self._budget.resume(spent.seconds, self._reserve)
         self._env.steps, self.judge.env.steps = spent.env_steps, spent.judging_steps
         self._practice_starts, self.judge.tuning_starts = spent.practice_starts, spent.tuning_starts
         self._env.divergences, self.judge.env.divergences = spent.divergences, 0

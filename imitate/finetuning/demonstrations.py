@@ -61,6 +61,7 @@ def replayed(episodes: Sequence[Episode], arena: Arena) -> tuple[Experience | No
             start_of(env, episode)
             repeatable.append((str(len(repeatable)), episode))
     again = [rerun.replayed for rerun in replay(env, repeatable)]
+    again = [own for own in again if own.rewards is not None and np.isfinite(own.rewards).all()]
     if not again:
         return None, []
     rewards = [_padded(episode.rewards) for episode in again if episode.rewards is not None]

@@ -1,6 +1,6 @@
 """What stands between fine-tuning and a task: steps are counted, and a fault is contained."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -28,6 +28,7 @@ class Guarded(Observing):
     def __init__(self, env: Env, permit: Callable[[int], None]) -> None:
         super().__init__(env, env.spec.observations)
         self._permit, self._rewards = permit, set[float]()
+        self._has_diverged = np.zeros(env.size, bool)
         self.steps = self.divergences = 0
 
     @property
@@ -37,6 +38,10 @@ class Guarded(Observing):
 
     def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
         return snapshot.observations
+
+    def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
+        self._has_diverged[worlds] = False
+        return self.env.reset(worlds, starts)
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
         self._permit(self.steps + len(worlds))
@@ -51,7 +56,8 @@ class Guarded(Observing):
                 diverged |= ~(np.abs(values.reshape(len(worlds), -1)) < LARGEST).all(axis=1)
         if not self.has_dense_rewards:
             self._rewards.update(rewards[~diverged].tolist())
-        self.divergences += int(diverged.sum())
+        self.divergences += int((diverged & ~self._has_diverged[worlds]).sum())
+        self._has_diverged[worlds] |= diverged
         outcome = replace(outcome, rewards=rewards)
         return _ended(outcome, diverged) if diverged.any() else outcome
 

@@ -7,7 +7,6 @@ from typing import Any
 import torch
 
 from imitate.core.spec import Feature
-
 from imitate.finetuning.learner import Groundwork, Learner
 from imitate.policy.architecture import Architecture
 

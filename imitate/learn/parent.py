@@ -150,6 +150,13 @@ def read_parent(name: str | Path, wanted_by: str = "--init") -> Parent:
     path = Path(pin["path"] if pin else name)
     require_exists(path, "policy")
     header, tensors = read_policy(path)
+    if header.kind == "corrected":
+        first = header.origin.parent.name if header.origin.parent else "the policy that it corrects"
+        raise InputError(
+            f"{path} was fine-tuned, and its correction fits only the weights that it has now. "
+            f"Give {wanted_by} {first} and fine-tune again afterwards; or `imitate record` this "
+            "policy, and train on those episodes."
+        )
     if header.kind != "network":
         raise InputError(
             f"{path} is a {header.kind} policy, but only a network has weights to train. "

@@ -3,7 +3,7 @@
 import io
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import torch
 
 from imitate.core import schema
 from imitate.core.errors import InputError, first_line
+from imitate.policy.corrected import Layer
 from imitate.policy.export_step import Step
 from imitate.policy.network import Network
 
@@ -21,9 +22,9 @@ OPSET = 17
 FIRST_UNTESTED_TORCH = "2.15"
 
 
-def to_onnx(network: Network) -> bytes:
+def to_onnx(network: Network, layers: Sequence[Layer] = ()) -> bytes:
     """The whole model, weights included. The memory is its last input, and its second output."""
-    step, spec, shape = Step(network).eval(), network.spec, network.architecture
+    step, spec, shape = Step(network, layers).eval(), network.spec, network.architecture
     model = _trace(step)
     # Tracing loses track of these lengths, which some runtimes need in order to make buffers.
     action, memory, _ = model.graph.output

@@ -13,6 +13,8 @@ COMMANDS = (
     "train demos.hdf5 --out huber.safetensors --head huber --updates 600",
     "eval huber.safetensors --episodes 100",
     "export huber.safetensors huber.onnx",
+    "finetune huber.safetensors --demos demos.hdf5 --out tuned.safetensors --steps 10 --trials 20 "
+    "--reward thrifty --success-test moored",
 )
 EACH_COMMAND = """
 import sys
@@ -31,12 +33,13 @@ def test_another_package_adds_a_head_and_a_task(python, tmp_path):
 
     done = python("-c", EACH_COMMAND, *COMMANDS, PYTHONPATH=str(site))
     assert done.returncode == 0, done.stderr
-    recording, training, evaluation, export = map(json.loads, done.stdout.splitlines())
+    recording, training, evaluation, export, tuning = map(json.loads, done.stdout.splitlines())
     assert recording["successes"] == 60
     assert training["objective"].startswith("Huber")
     assert evaluation["task"] == "docking"
     assert evaluation["success_rate"] >= 0.9
     assert export["max_error"] < 1e-5
+    assert tuning["before"] >= 0.9
 
     with pytest.raises(imitate.InputError, match="unknown head 'huber'"):
         imitate.load_policy(tmp_path / "huber.safetensors")
