@@ -6,7 +6,6 @@ also be sent to every other port of this host.
 
 import asyncio
 import secrets
-import socket
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,10 +14,9 @@ from pathlib import Path
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
 
-from imitate.core.errors import InputError, require_between
+from imitate.core.loopback import LOOPBACK, listen
 
 STATIC = Path(__file__).with_name("static")
-LOOPBACK = "127.0.0.1"
 LOCAL_NAMES = {LOOPBACK, "localhost", "[::1]"}
 LARGEST_MESSAGE = 4096
 SEAT_TAKEN = 4000
@@ -56,7 +54,7 @@ def serving(page: str, routes: Iterable[web.RouteDef], port: int = 0) -> Iterato
     runner = web.AppRunner(root, access_log=None, shutdown_timeout=0.5)
 
     with ExitStack() as held:
-        listener = held.enter_context(_listen(port))
+        listener = held.enter_context(listen(port, "Give another --port, or leave it out."))
         loop = held.enter_context(_background_loop())
         asyncio.run_coroutine_threadsafe(runner.setup(), loop).result()
         held.callback(lambda: asyncio.run_coroutine_threadsafe(runner.cleanup(), loop).result())
@@ -106,16 +104,6 @@ def _guard(token: str) -> Middleware:
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(HEADERS)
-
-
-def _listen(port: int) -> socket.socket:
-    require_between("port", port, 0, 65535)
-    try:
-        return socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        raise InputError(
-            f"cannot listen on port {port}: {error.strerror}. Give another --port, or leave it out."
-        ) from None
 
 
 @contextmanager

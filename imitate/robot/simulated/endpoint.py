@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import logging
-import socket
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine
@@ -15,7 +14,7 @@ from websockets.asyncio.server import Server, ServerConnection, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.http11 import Request, Response
 
-from imitate.core.errors import InputError, require_between
+from imitate.core.loopback import LOOPBACK, listen
 from imitate.robot import rosbridge_wire as wire
 from imitate.robot.simulated.host import MALFORMED, Answer, complainer
 from imitate.robot.simulated.session import Session
@@ -23,7 +22,6 @@ from imitate.robot.transport import Message
 
 Result = TypeVar("Result")
 
-LOOPBACK = "127.0.0.1"
 LARGEST_FRAME = 2**20
 MOST_CLIENTS = 32
 MOST_OUTGOING = 4096
@@ -37,7 +35,7 @@ class Endpoint:
     """
 
     def __init__(self, port: int) -> None:
-        self._listener = _listen(port)
+        self._listener = listen(port, "End any other sim-robot, or give another --port.")
         self.url = f"ws://{LOOPBACK}:{self._listener.getsockname()[1]}"
         self._types: dict[str, str] = {}
         self._receivers: dict[str, list[Callable[[Message], None]]] = {}
@@ -175,14 +173,3 @@ class Endpoint:
             for task in (others := asyncio.all_tasks() - {asyncio.current_task()}):
                 task.cancel()
             await asyncio.gather(*others, return_exceptions=True)
-
-
-def _listen(port: int) -> socket.socket:
-    require_between("port", port, 0, 65535)
-    try:
-        return socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        raise InputError(
-            f"cannot listen on port {port}: {error.strerror}. If another sim-robot is running, "
-            "end it. Otherwise give another --port, or 0 for any that is free."
-        ) from None
