@@ -49,6 +49,17 @@ class Limits:
         _require_range("workspace", self.workspace_low or (), self.workspace_high or ())
 
 
+@dataclass(frozen=True)
+class Posture:
+    """A redundant arm comes home with its elbow a little elsewhere each time, which misleads a
+    policy that reads the joints. This puts it right, on a robot that obeys both controllers."""
+
+    topic: str
+    """Of JointTrajectory."""
+    positions: tuple[float, ...]
+    """Those of the joints at the last waypoint."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Arm:
     controller: Literal["trajectory", "position", "pose", "twist"]
@@ -81,6 +92,8 @@ class Arm:
     """The speed that a twist of 1 stands for, where the controller takes them without units."""
     home: tuple[tuple[float, ...], ...] = ()
     """Waypoints: joint positions, or poses as x, y, z, qw, qx, qy, qz. nan stays as it is."""
+    posture: Posture | None = None
+    """Taken after the last waypoint, by a Cartesian arm that has any."""
     retreat: float = 0.0
     """How far it first backs out along the way it came, along the axis that moves most."""
     home_speed: float = 0.25

@@ -1,6 +1,5 @@
 """Robot: an Env of one world that is real."""
 
-import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 
@@ -11,7 +10,7 @@ from imitate.core.env import Outcome, Snapshot, Start
 from imitate.core.errors import InputError, first_line
 from imitate.core.spec import Array, Arrays, Feature, Spec
 from imitate.core.timing import TOLERANCE
-from imitate.robot.driving.guard import Guard
+from imitate.robot.driving.guard import Clock, Guard
 from imitate.robot.driving.homing import go_home
 from imitate.robot.meaning import action_of
 from imitate.robot.profile import Profile
@@ -35,16 +34,21 @@ class Robot:
     size = 1
 
     def __init__(
-        self, profile: Profile, transport: Transport, needed: Mapping[str, Feature] | None = None
+        self,
+        profile: Profile,
+        transport: Transport,
+        needed: Mapping[str, Feature] | None = None,
+        clock: Clock | None = None,
     ) -> None:
         """It observes what is `needed`, with pictures at that size, and what safety takes. By
         default it observes all that the profile has."""
-        self.profile, self._transport = profile, transport
+        clock = clock or Clock()
+        self.profile, self._transport, self._now = profile, transport, clock.now
         sizes = {
             n: (f.shape[0], f.shape[1]) for n, f in (needed or {}).items() if f.kind == "image"
         }
-        self.senses = Senses(transport, profile.sensors(needed), sizes)
-        self.guard = Guard(profile, transport, self.senses)
+        self.senses = Senses(transport, profile.sensors(needed), sizes, clock.now)
+        self.guard = Guard(profile, transport, self.senses, clock)
         self.referee = Referee(profile.episodes, transport, self.guard.sleep)
         self.senses.wait(HEARING)
         self.spec = Spec(self.senses.features, *action_of(profile), profile.rate)
@@ -68,7 +72,7 @@ class Robot:
 
     def observe(self) -> Arrays:
         """With a batch axis. It moves nothing."""
-        self._observed = time.monotonic()
+        self._observed = self._now()
         return {name: value[None] for name, value in self.senses.read().items()}
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
@@ -82,7 +86,7 @@ class Robot:
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
         executed = self.guard.command(actions[0])
-        sent = time.monotonic()
+        sent = self._now()
         if self._steps:
             self.delays.append(sent - self._observed - self._thinking)
         else:
@@ -98,7 +102,7 @@ class Robot:
         self._due += self._period
         if sent > self._due - slack:
             self._due = sent + self._period
-        self.guard.sleep(self._due - time.monotonic())
+        self.guard.sleep(self._due - self._now())
         observations = self.observe()
         if self._observed > self._due + slack:
             self._due = self._observed
@@ -146,12 +150,12 @@ class _Pilot:
         self._actor.reset(worlds, seeds)
 
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
-        robot, began = self._robot, time.monotonic()
+        robot, began = self._robot, self._robot._now()
         try:
             decision = self._actor.decide(worlds, observations)
         except Exception as error:
             robot.guard.halt(f"the policy failed: {type(error).__name__}: {first_line(error)}")
-        robot._thinking = time.monotonic() - began
+        robot._thinking = robot._now() - began
         # `rollout` would refuse it too, but as bad input.
         if not np.isfinite(decision.actions).all():
             robot.guard.halt(f"the action {decision.actions[0].tolist()} is not finite")

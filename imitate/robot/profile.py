@@ -164,6 +164,11 @@ class Profile:
         for waypoint in arm.home:
             _require_length("home", waypoint, (place,))
             _require_reachable(arm, waypoint)
+        if arm.posture:
+            _require_length("positions", positions := arm.posture.positions, (count,))
+            ranges = zip(limits.joint_low, positions, limits.joint_high, strict=True)
+            if not all(low <= position <= high for low, position, high in ranges):
+                raise InputError("the 'posture' is beyond the joint limits. Correct it.")
         if arm.timeout is not None and arm.timeout <= 1 / self.rate:
             raise InputError("the robot would time out between two actions. Raise 'rate'.")
 

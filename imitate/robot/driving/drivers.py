@@ -11,7 +11,7 @@ from imitate.robot.drive_settings import Arm, Gripper
 from imitate.robot.driving.governor import Governor
 from imitate.robot.driving.monitor import Monitor
 from imitate.robot.profile import Profile
-from imitate.robot.transport import Transport
+from imitate.robot.transport import Message, Transport
 
 TYPES = {
     "trajectory": messages.JOINT_TRAJECTORY,
@@ -43,6 +43,8 @@ class ArmDriver:
         """Where the arm has been over the last `retreat` of its way, oldest first."""
         self._has_commanded = False
         transport.advertise(arm.topic, TYPES[arm.controller])
+        if arm.posture:
+            transport.advertise(arm.posture.topic, messages.JOINT_TRAJECTORY)
 
     def measured(self, seen: Arrays) -> Array:
         return seen[self._place]
@@ -79,10 +81,15 @@ class ArmDriver:
         elif arm.controller == "position":
             message = messages.float_array(governor.target[self._order])
         else:
-            point = (self._period, governor.target[self._order])
-            message = messages.joint_trajectory(self._joints, [point])
+            message = self._trajectory(governor.target)
         self._has_commanded = True
         self._transport.publish(arm.topic, message)
+
+    def send_posture(self, topic: str, positions: Array) -> None:
+        self._transport.publish(topic, self._trajectory(positions))
+
+    def _trajectory(self, positions: Array) -> Message:
+        return messages.joint_trajectory(self._joints, [(self._period, positions[self._order])])
 
     def hold(self, seen: Arrays | None) -> None:
         """Stop where the arm is seen to be, which takes any pressure off, or else at the last

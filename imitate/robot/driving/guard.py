@@ -34,15 +34,21 @@ class HaltedError(Exception):
     """The arms have been told to hold, for this reason, and take no further command."""
 
 
+class Clock:
+    """That on the wall."""
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def wait(self, event: threading.Event, seconds: float) -> bool:
+        return event.wait(seconds)
+
+
 class Guard:
     """Commands go out only within `engaged`, and never after a stop. Any thread may call `stop`."""
 
     def __init__(
-        self,
-        profile: Profile,
-        transport: Transport,
-        senses: Senses,
-        clock: Callable[[], float] = time.monotonic,
+        self, profile: Profile, transport: Transport, senses: Senses, clock: Clock
     ) -> None:
         self._profile, self._transport, self._senses = profile, transport, senses
         self._clock, self._watched = clock, profile.watched
@@ -109,7 +115,7 @@ class Guard:
 
     def sleep(self, seconds: float) -> None:
         """Raises HaltedError as soon as there is a stop."""
-        if self._stopped.wait(max(0.0, seconds)) and self.reason:
+        if self._clock.wait(self._stopped, max(0.0, seconds)) and self.reason:
             raise HaltedError(self.reason)
 
     def stop(self, reason: str, *, give_way: bool = True) -> None:
@@ -132,7 +138,7 @@ class Guard:
                 self.halt("the link to the robot was lost")
             if fault := self._senses.fault():
                 self.halt(f"the observation {fault}", give_way=False)
-            seen, now = self._senses.read(self._watched), self._clock()
+            seen, now = self._senses.read(self._watched), self._clock.now()
             if now > self._deadline:
                 self.halt(f"no action came for {self._profile.patience:g} s, the 'patience'")
             for name, arm in self.arms.items():

@@ -1,8 +1,11 @@
 """Between episodes: the grippers let go, and then each arm in turn goes home, slowly."""
 
+import math
+
 import numpy as np
 
 from imitate.core.spec import Array
+from imitate.robot.drive_settings import Posture
 from imitate.robot.driving.drivers import ArmDriver
 from imitate.robot.driving.guard import Guard
 
@@ -10,6 +13,8 @@ LETTING_GO = 1.5
 """The most seconds to wait for a gripper to reach its home."""
 NEAR = 0.1
 """Of its stroke."""
+POSTURE_SPEED, FARTHEST_POSTURE = 0.2, 0.5
+"""Radians a second, and radians."""
 
 
 def go_home(guard: Guard, rate: float) -> None:
@@ -18,6 +23,8 @@ def go_home(guard: Guard, rate: float) -> None:
     for arm in guard.arms.values():
         for waypoint in [*_way_back(arm), *map(np.array, arm.settings.home)]:
             _travel(guard, arm, waypoint, rate)
+        if arm.settings.posture and arm.settings.is_cartesian and arm.settings.home:
+            _take_posture(guard, arm, arm.settings.posture, rate)
         guard.rest()
 
 
@@ -55,3 +62,17 @@ def _travel(guard: Guard, arm: ArmDriver, waypoint: Array, rate: float) -> None:
             arrived = governor.approach(goal, arm.measured(seen), now, arm.settings.home_speed)
             arm.send()
         guard.sleep(1 / rate)
+
+
+def _take_posture(guard: Guard, arm: ArmDriver, posture: Posture, rate: float) -> None:
+    """The hand's target stays at home, so the limit on its tracking error still applies."""
+    guard.sleep(arm.settings.lag + 1 / rate)
+    start = guard.inspect()[0][arm.settings.joint_positions]
+    if (farthest := np.abs(posture.positions - start).max()) > FARTHEST_POSTURE:
+        guard.halt(f"at home, a joint is {farthest:.2f} rad from 'posture'. Correct that")
+    steps = math.ceil(farthest / POSTURE_SPEED * rate)
+    for positions in np.linspace(start, posture.positions, steps + 1)[1:]:
+        with guard.commanding():
+            arm.send_posture(posture.topic, positions)
+        guard.sleep(1 / rate)
+    guard.sleep(arm.settings.lag + 1 / rate)
