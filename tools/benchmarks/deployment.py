@@ -1,0 +1,96 @@
+"""Camera policies on `sim-robot` in another process, by the robot's own count; and a long run.
+
+`pixels.lift` and `varied_policy` train the policies that the other parts deploy.
+"""
+
+import json
+import re
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.benchmarks.harness import IMITATE, ROOT, Figures, command, run
+from tools.benchmarks.pusht import KEPT, trained
+
+EPISODES = 100
+PLAIN, VARIED = KEPT / "arm-lift.safetensors", KEPT / "arm-lift-varied.safetensors"
+UNSEEN = """extends = "arm-lift"
+[parameters]
+delay = 0.05
+colours.table = { red = 0.2, green = 0.45, blue = 0.3, blend = 0.6 }
+colours.background = { red = 0.8, green = 0.7, blue = 0.3 }
+colours.cube = { red = 1, green = 0.5, blue = 0, blend = 0.35 }
+light = { azimuth = 100, elevation = 45, strength = 0.75, blue = 0.9 }
+camera_offsets.wrist = { x = 0.004, y = -0.003, rx = 1.5, rz = -1 }
+camera_offsets.front = { x = -0.015, z = 0.01, ry = 1.5 }
+"""
+
+
+def rehearse(task, policy, url, episodes, robot_options=(), profile="sim-arm", watch=None):
+    """What `deploy` and the robot each report. `watch` is called with `deploy` while it runs."""
+
+    def begin(*words, **options):
+        arguments = [*map(str, [IMITATE, *words, "--json"])]
+        return subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, **options)
+
+    where = ["--ros2"] if url == "ros2" else ["--port", 0]
+    robot = begin("sim-robot", task, *where, *robot_options, stderr=subprocess.PIPE)
+    try:
+        ready = next(line for line in robot.stderr if "is ready" in line)
+        url = url or re.search(r"ws://[\d.]+:\d+", ready)[0]
+        options = "--url", url, "--episodes", episodes, "--dataset", f"run-{robot.pid}", "--yes"
+        deploying = begin("deploy", policy, "--robot", profile, *options)
+        while watch and deploying.poll() is None:
+            watch(deploying)
+        ours = json.loads(deploying.communicate()[0])
+    finally:
+        robot.terminate()
+    return ours, json.loads(robot.communicate()[0])
+
+
+def _over_ros2(task, policy):
+    code = (
+        "import json; from tools.benchmarks.deployment import rehearse; "
+        f"print(json.dumps(rehearse({task!r}, {str(policy)!r}, 'ros2', {EPISODES})))"
+    )
+    return json.loads(run(ROOT / "tools/ros/run", "python", "-c", code, PYTHONPATH=str(ROOT)))
+
+
+def _count(ours, robots):
+    return (
+        f"{robots['successes']} of {robots['episodes']} (stop: {ours['stop_reason']}; "
+        f"{ours['late_steps']} of {ours['steps']:,} steps late; slipped {robots['slipped']:.1f} s)"
+    )
+
+
+def _simulated(policy, task):
+    found = command("eval", policy, "--task", task, "--episodes", EPISODES)[0]
+    return f"{round(EPISODES * found['success_rate'])} of {EPISODES}"
+
+
+def varied_policy() -> Figures:
+    command("record", "arm-lift-varied", "demos", "--episodes", 400)
+    training = trained(VARIED.stem, "demos", "--minutes", 12)
+    yield "arm-lift-varied: updates in 12 min", f"{training['updates']:,}"
+    yield "arm-lift-varied: eval", _simulated(VARIED, "arm-lift-varied")
+
+
+def transports() -> Figures:
+    """Both at once, on the starts of `eval`."""
+    yield "arm-lift: eval", _simulated(PLAIN, "arm-lift")
+    with ThreadPoolExecutor() as pool:
+        native = pool.submit(_over_ros2, "arm-lift", PLAIN)
+        yield "over rosbridge", _count(*rehearse("arm-lift", PLAIN, None, EPISODES))
+        yield "over native ROS 2", _count(*native.result())
+
+
+def unseen() -> Figures:
+    Path("unseen.toml").write_text(UNSEEN)
+    for policy in (PLAIN, VARIED):
+        yield f"{policy.stem}, unseen surroundings: eval", _simulated(policy, "unseen.toml")
+    yield f"{VARIED.stem}, on that robot", _count(*rehearse("unseen.toml", VARIED, None, EPISODES))
+
+
+PARTS = (varied_policy, transports, unseen)
