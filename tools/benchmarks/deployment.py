@@ -4,13 +4,17 @@
 """
 
 import json
+import os
 import re
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from imitate.policy.file import read_policy, write_policy
 from tools.benchmarks.harness import IMITATE, ROOT, Figures, command, run
 from tools.benchmarks.pusht import KEPT, trained
 
@@ -93,4 +97,28 @@ def unseen() -> Figures:
     yield f"{VARIED.stem}, on that robot", _count(*rehearse("unseen.toml", VARIED, None, EPISODES))
 
 
-PARTS = (varied_policy, transports, unseen)
+def long_run(minutes=10) -> Figures:
+    """One episode at 50 Hz. The policy is the 20 Hz one relabelled, and reads both cameras."""
+    header, tensors = read_policy(PLAIN)
+    policy = Path("quick.safetensors")
+    write_policy(policy, replace(header, spec=replace(header.spec, rate=50)), tensors)
+    Path("quick.toml").write_text('extends = "sim-arm"\nrate = 50\nepisodes.seconds = 3600\n')
+    Path("long.toml").write_text(f'extends = "arm-lift"\nhorizon = {round(minutes * 60 * 20)}\n')
+    megabytes = []
+
+    def watch(process):
+        pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+        megabytes.append(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
+        time.sleep(1)
+
+    large = "--image-size", "640x480"
+    ours, robots = rehearse("long.toml", policy, None, 1, large, "quick.toml", watch)
+    yield "stop", f"{ours['stop_reason']} (the robot slipped {robots['slipped']:.1f} s)"
+    late, steps = ours["late_steps"], ours["steps"]
+    yield "late steps", f"{late} of {steps:,} ({late / steps:.2%})"
+    yield "added between observation and command, median ms", f"{ours['added_ms']:.2f}"
+    tenths = [f"{np.median(part):.0f}" for part in np.array_split(megabytes, 10)]
+    yield "resident memory in each tenth of the run, MB", ", ".join(tenths)
+
+
+PARTS = (varied_policy, transports, unseen, long_run)
