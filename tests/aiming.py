@@ -32,7 +32,7 @@ timid = tests.aiming:timid
 [imitate.rewards]
 lazy = tests.aiming:lazy
 [imitate.success_tests]
-rightwards = tests.aiming:rightwards
+upwards = tests.aiming:upwards
 """
 
 
@@ -90,8 +90,8 @@ def lazy(observations, actions):
     return -np.abs(actions).sum(axis=1)
 
 
-def rightwards(observations):
-    return next(iter(observations.values()))[:, 0] > 0
+def upwards(observations):
+    return next(iter(observations.values()))[:, 1] > 0
 
 
 def _task(name, kind=Aim, **options):

@@ -110,7 +110,9 @@ def read_material(
     for place, (dataset, steps) in enumerate(sorted(offered, key=lambda o: sum(o[1].values()))):
         used[dataset.path] = _within(steps, room // (len(offered) - place))
         room -= sum(steps[name] for name in used[dataset.path])
-    episodes, sources, fingerprints = [], [], []
+    episodes: list[Episode] = []
+    sources: list[Source] = []
+    fingerprints: list[str] = []
     for dataset, _ in offered:
         ids, inputs = used[dataset.path], trainee.architecture().inputs
         data = read_steps([(replace(dataset, masks={"used": ids}), "used")], inputs)

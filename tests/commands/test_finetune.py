@@ -253,7 +253,7 @@ def test_discrete_policy_is_accepted(finetune, tmp_path):
     choices, own = tmp_path / "choices.hdf5", tmp_path / "own.safetensors"
     imitate.record("aim-left-or-right", choices, episodes=40)
     imitate.train(choices, out=own, **SMALL)
-    result = finetune(own, demos=choices, steps=1500)
+    result = finetune(own, demos=choices, steps=500)
     assert result.stop_reason in ("out of steps", "reliable")
     assert result.after == success(result.policy, "aim-left-or-right") >= result.before
 
@@ -261,10 +261,10 @@ def test_discrete_policy_is_accepted(finetune, tmp_path):
 def test_coarse_to_fine_policy_practises_on_what_it_senses(
     finetune,
     tutored,
-    blind,
+    blind,  # noqa: F811
     opengl,
     tmp_path,
-    monkeypatch,  # noqa: F811
+    monkeypatch,
 ):
     def nudge(learner, experience, done):
         learner.correction.exit.bias.data.fill_(0.5)

@@ -44,9 +44,9 @@ def test_record_honours_a_task_file_that_extends_one_of_ours(task_file, tmp_path
 
 
 def test_a_gymnasium_task_can_be_paid_for_its_users_success(task_file):
-    task = task_file('gym = "Pendulum-v1"', 'success_test = "rightwards"', 'reward = "success"')
+    task = task_file('gym = "Pendulum-v1"', 'success_test = "upwards"', 'reward = "success"')
     outcome = first_step(find_task(task))
-    expected = outcome.after.observations["observation"][:, 0] > 0
+    expected = outcome.after.observations["observation"][:, 1] > 0
     assert set(expected) == {True, False}
     assert outcome.success.tolist() == outcome.rewards.tolist() == expected.tolist()
 
@@ -61,7 +61,7 @@ def test_hindsight_uses_the_users_reward_or_none():
         return np.zeros(len(actions))
 
     reach = find_task("fetch-reach")
-    assert hasattr(judged_by(reach, None, aiming.rightwards).make(1), "goal_rewards")
+    assert hasattr(judged_by(reach, None, aiming.upwards).make(1), "goal_rewards")
     assert not hasattr(judged_by(reach, own, None).make(1), "goal_rewards")
     own.goal_rewards = np.subtract
     assert judged_by(reach, own, None).make(1).goal_rewards is np.subtract
