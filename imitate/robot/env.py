@@ -20,6 +20,8 @@ from imitate.robot.transport import Transport
 
 HEARING = 5.0
 """Seconds to wait for every observation."""
+DECODING = 0.005
+"""Seconds before an observation at which pictures are decoded, so that few delay the command."""
 DELAYS_KEPT = 10_000
 
 
@@ -43,7 +45,8 @@ class Robot:
         """It observes what is `needed`, with pictures at that size, and what safety takes. By
         default it observes all that the profile has."""
         clock = clock or Clock()
-        self.profile, self._transport, self._now = profile, transport, clock.now
+        self.profile, self._now = profile, clock.now
+        self.transport, self.clock = transport, clock
         sizes = {
             n: (f.shape[0], f.shape[1]) for n, f in (needed or {}).items() if f.kind == "image"
         }
@@ -52,6 +55,7 @@ class Robot:
         self.referee = Referee(profile.episodes, transport, self.guard.sleep)
         self.senses.wait(HEARING)
         self.spec = Spec(self.senses.features, *action_of(profile), profile.rate)
+        self._cameras = [n for n, f in self.spec.observations.items() if f.kind == "image"]
 
         self.is_judged = True
         """Set to False for motion that is no episode: it has no time limit and no verdict."""
@@ -102,6 +106,9 @@ class Robot:
         self._due += self._period
         if sent > self._due - slack:
             self._due = sent + self._period
+        if self._cameras:
+            self.guard.sleep(self._due - DECODING - self._now())
+            self.senses.read(self._cameras)
         self.guard.sleep(self._due - self._now())
         observations = self.observe()
         if self._observed > self._due + slack:
@@ -120,14 +127,14 @@ class Robot:
         )
 
     def render(self, world: int) -> Array:
-        for name, feature in self.spec.observations.items():
-            if feature.kind == "image" and feature.shape[-1] == 3:
+        for name in self._cameras:
+            if self.spec.observations[name].shape[-1] == 3:
                 return self.senses.read([name])[name]
         raise InputError(f"{self.profile.name} shows no colour camera. Add one to the profile.")
 
     def close(self) -> None:
         self.referee.abandon()
-        self._transport.close()
+        self.transport.close()
 
     def _is_over(self) -> bool:
         longest = max(self.profile.episodes.seconds * self.profile.rate, self.horizon or 0)

@@ -1,5 +1,7 @@
 """What a profile's actions mean, in the words of a Spec."""
 
+from typing import Literal
+
 import numpy as np
 
 from imitate.core.errors import InputError
@@ -20,7 +22,7 @@ def action_of(profile: Profile) -> tuple[Feature, tuple[ActionGroup, ...]]:
         if isinstance(settings, Gripper):
             closed, wide = settings.action
             components.append((name, "1", min(closed, wide), max(closed, wide)))
-            opens = "high" if wide > closed else "low"
+            opens: Literal["high", "low"] = "high" if wide > closed else "low"
             groups.append(ActionGroup(name, start, start + 1, "absolute", "gripper", opens=opens))
             continue
         components += _components(name, settings, profile)

@@ -59,6 +59,8 @@ class Profile:
     scene: str | None = None
     """A namespace of Float64MultiArray topics, one for each further observation by its name. It
     serves what only a simulator knew in training, as a perception system might."""
+    leaders: dict[str, Sensor] = field(default_factory=dict)
+    """For `--by leader`: what leads each arm or gripper, by that one's name."""
     stops: dict[str, Stop] = field(default_factory=dict)
     """`stop`, on /imitate/stop, is there unless it is given otherwise."""
     episodes: Episodes = Episodes()
@@ -92,7 +94,7 @@ class Profile:
     def groups(self) -> dict[str, Arm | Gripper]:
         """The arms and grippers, in the action's order."""
         in_turn = filter(None, chain(*zip_longest(self.arms, self.grippers)))
-        both = {**self.arms, **self.grippers}
+        both: dict[str, Arm | Gripper] = {**self.arms, **self.grippers}
         return {name: both[name] for name in self.order or in_turn}
 
     @property
@@ -203,7 +205,9 @@ def find_profile(name: str | Path) -> Profile:
         raise unknown("robot", name, shipped_profiles(), "A profile's name ends in .toml.")
     path = shipped_profiles().get(name, Path(name))
     files = read_chain(path, "robot profile", shipped_profiles())
-    keys = functools.reduce(_overlaid, [keys for _, keys in reversed(files)], {})
+    keys: dict[str, Any] = {}
+    for _, own in reversed(files):
+        keys = _overlaid(keys, own)
     keys.pop("extends", None)
     require_filled(keys, path)
     return schema.parse(Profile, keys | {"name": name}, path)

@@ -153,6 +153,7 @@ FAULTS = {
     "SIGTERM": Fault(_signalling(signal.SIGTERM), "interrupted"),
     "exception": Fault(_acting(lambda: 1 / 0), "ZeroDivisionError"),
     "NaN action": Fault(_acting(lambda: [np.nan] * 7), "not finite"),
+    # Patience runs from the last command, a period or so before the stall. This errs early.
     "no action": Fault(
         _acting(lambda: time.sleep(PATIENCE + 0.3) or [0] * 7, after=PATIENCE - 0.1),
         "no action came",

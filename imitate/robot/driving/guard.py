@@ -81,6 +81,12 @@ class Guard:
             self._hold(give_way=True)
             watcher.join()
 
+    def disarm(self) -> None:
+        """Give up the controllers for good, for an arm that a person guides. Nothing is sent and no
+        limit applies, but the link, the senses and the stops are still watched."""
+        with self._lock:
+            self.arms, self.grippers, self._drivers, self._groups = {}, {}, {}, ()
+
     def command(self, action: Array) -> Array:
         """Send one action within the limits, and return it as executed. The next one is then
         due within the profile's `patience`, unless `rest` is called."""
@@ -174,7 +180,7 @@ class Guard:
 
     def _hear(self, name: str, stop: Stop, message: Message) -> None:
         try:
-            value = functools.reduce(operator.getitem, stop.field.split("."), message)
+            value: object = functools.reduce(operator.getitem, stop.field.split("."), message)
         except (KeyError, TypeError):
             self.stop(f"the stop '{name}' has no field '{stop.field}' on {stop.topic}")
         else:
