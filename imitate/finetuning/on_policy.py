@@ -43,20 +43,20 @@ class OnPolicySettings:
     """Passes over each round."""
     batch_size: int = 256
     """Steps of experience in each update."""
-    learning_rate: float = 3e-4
+    learning_rate: float = 1.5e-4
     """Of the correction."""
     critic_learning_rate: float = 1e-3
     memory: int = 4
     """The latest rounds that the critic learns from. On one alone it learns episodes by heart."""
-    discount: float = 0.995
+    discount: float = 0.99
     """What a reward is worth a step earlier."""
-    trace: float = 0.97
+    trace: float = 0.95
     """λ, in the estimate of advantages."""
     clip: float = 0.3
     """ε: how far a round may move an action's probability, as a share of what it was."""
-    noise: float = 0.7
-    """The first standard deviation of exploration, in the correction's own units."""
-    persistence: float = 0.0
+    noise: float = 0.15
+    """The first standard deviation of exploration, as a share of the demonstrated actions'."""
+    persistence: float = 0.7
     """The correlation between one step's noise and the next's."""
     imitation: float = 0.001
     """λ₀, the first weight of the demonstrations."""
@@ -98,7 +98,7 @@ class OnPolicy:
         self.episodes = settings.episodes
         self._groundwork, self._settings = groundwork, settings
         self._seed, self._device = seed, device
-        self._actor = Stochastic(deepcopy(groundwork.correction), settings.noise).to(device)
+        self._actor = Stochastic(_widened(groundwork), settings.noise).to(device)
         inputs = groundwork.inputs(groundwork.first, critic=True).shape[1]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
@@ -202,3 +202,14 @@ class OnPolicy:
             "draws": torch.from_numpy(experience.offsets),
         }
         return {name: column[experience.steps].to(self._device) for name, column in columns.items()}
+
+
+def _widened(groundwork: Groundwork) -> Correction:
+    """In units of the actions' whole spread, as DAPG explores.
+
+    In units of their change at a step, joints that jitter would get most of the noise, and those
+    that do the work too little to show in the return.
+    """
+    correction, shown = deepcopy(groundwork.correction), groundwork.demonstrated or groundwork.first
+    correction.scale.clamp_(min=torch.from_numpy(shown.actions[shown.steps].std(axis=0)))
+    return correction

@@ -28,7 +28,12 @@ from tests.finetuning.sliding import (
 )
 
 QUICK = OnPolicySettings(
-    episodes=64, epochs=4, learning_rate=0.005, critic_learning_rate=0.01, discount=0.9, noise=0.5
+    episodes=64,
+    persistence=0.3,
+    learning_rate=0.005,
+    critic_learning_rate=0.01,
+    discount=0.9,
+    noise=0.5,
 )
 PLACES = np.array([-0.8, -0.4, 0, 0.4, 0.8])
 
