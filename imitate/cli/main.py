@@ -21,6 +21,7 @@ from imitate.cli import (  # noqa: F401 (they register)
     profile_reports,
     reports,
     sim_robot_report,
+    transfer_reports,
     viewing_reports,
 )
 from imitate.cli.layout import report

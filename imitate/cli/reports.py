@@ -99,7 +99,7 @@ def _evaluation(result: Evaluation) -> str:
     def row(own: Performance) -> tuple[str, ...]:
         mean_return = "" if own.mean_return is None else f"{own.mean_return:.2f}"
         p_value = "" if own.p_value is None else f"p = {own.p_value:.2g} against the first"
-        success = _success(own.success_rate, own.interval)
+        success = success_text(own.success_rate, own.interval)
         return own.policy, *([_score(own)] if is_scored else []), success, mean_return, p_value
 
     is_scored = result.score is not None
@@ -117,7 +117,7 @@ def _evaluation(result: Evaluation) -> str:
 
 @report.register
 def _quickstart(result: Quickstart) -> str:
-    success = _success(result.success_rate, result.interval)
+    success = success_text(result.success_rate, result.interval)
     rows = [
         ("success", f"{success} in {result.episodes} new episodes"),
         ("time", f"{result.seconds:.0f} s"),
@@ -132,7 +132,7 @@ def _score(own: Performance) -> str:
     return f"{own.score:.3f}" + ("" if own.score_error is None else f" ± {own.score_error:.3f}")
 
 
-def _success(rate: float | None, interval: tuple[float, float] | None) -> str:
+def success_text(rate: float | None, interval: tuple[float, float] | None) -> str:
     if rate is None or interval is None:
         return "not judged"
     return f"{rate:.1%} ({interval[0]:.1%} to {interval[1]:.1%})"

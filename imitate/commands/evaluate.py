@@ -5,14 +5,19 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from imitate.core import seeds
+from imitate.core.env import Start
 from imitate.core.errors import InputError, require_between
 from imitate.core.evaluation import Tally, paired_p_value, standard_error, tally, wilson_interval
 from imitate.core.files import require_writable
 from imitate.core.progress import episode_progress, log
 from imitate.core.rollout import rollout
+
+if TYPE_CHECKING:
+    from imitate.commands.player import Player
+    from imitate.envs.task import Task
 
 MOST_OBSERVED = 2**26
 """Numbers in one step of all worlds. Policies that read large images get fewer worlds."""
@@ -52,6 +57,22 @@ class Evaluation(Performance):
 
 
 @dataclass(frozen=True)
+class Point:
+    value: float
+    results: list[Performance]
+    """For each policy."""
+
+
+@dataclass(frozen=True)
+class SweptEvaluation(Evaluation):
+    """The evaluation at the first value of a parameter, and in `sweep` that at each."""
+
+    parameter: str
+    sweep: list[Point]
+    plot: str | None
+
+
+@dataclass(frozen=True)
 class Errors:
     name: str
     by_component: list[float]
@@ -78,6 +99,7 @@ def evaluate(
     *policies: str | Path,
     task: str | None = None,
     dataset: str | Path | None = None,
+    sweep: str | None = None,
     plot: str | Path | None = None,
     episodes: int = 100,
     seed: int = 0,
@@ -95,7 +117,10 @@ def evaluate(
             policy's dataset named. A policy of several tasks is told this one.
         dataset: Instead of running a task, compare the policies' actions with those recorded here,
             in episodes that none of them learned from.
-        plot: With --dataset, draw predicted against recorded actions in this .png file.
+        sweep: Repeat for each value of one of the task's parameters, as in mass.cube=0.1,0.2,0.5,
+            or for evenly spaced ones, as in delay=0:0.2:5.
+        plot: A .png file to draw in: with --sweep, success against the parameter; with --dataset,
+            predicted against recorded actions.
         episodes: How many to run for each policy, or the most to take from the dataset.
         seed: Decides the starts, none of which `imitate record` ever uses.
         video: Save the first three episodes of each policy as this .webm or .mp4 file.
@@ -108,43 +133,94 @@ def evaluate(
     require_between("episodes", episodes, 1, 1_000_000)
     require_between("worlds", worlds, 1, 16_384)
     require_between("seed", seed, 0, seeds.LARGEST)
+    if sweep is not None and (dataset or video):
+        raise InputError("--sweep goes with neither --dataset nor --video. Leave one out.")
     if dataset:
         if video:
             raise InputError("--dataset runs no task. Leave out --video, or --dataset.")
         names, acting = list(map(str, policies)), {"seed": seed, "sample": sample, "worlds": worlds}
         return _on_dataset(names, Path(dataset), task, episodes, plot, overwrite, reading, acting)
-    if unused := [name for name, value in {"plot": plot, **reading}.items() if value]:
+    if plot and sweep is None:
+        raise InputError("--plot has nothing to draw. Add --dataset or --sweep, or leave it out.")
+    if unused := [name for name, value in reading.items() if value]:
         option = unused[0].replace("_", "-")
         raise InputError(f"--{option} is for recorded episodes. Add --dataset, or leave it out.")
 
     from imitate.commands.film import film, require_filmable
     from imitate.commands.player import common_task, find_player
     from imitate.envs.catalogue import find_task
-    from imitate.envs.overtime import with_time_for
 
     starts = list(islice(seeds.starts(seeds.Purpose.EVALUATION, seed), episodes))
     players = [find_player(policy) for policy in policies]
     found = find_task(task) if task else common_task(players)
     room = MOST_OBSERVED // max(1, *(player.observed for player in players))
-
-    results, tallies = [], []
-    with closing(found.make(max(1, min(worlds, episodes, room)))) as env:
-        actors = [player.actor(found, env, sample=sample) for player in players]
-        if video:
+    contest = _Contest(players, starts, max(1, min(worlds, episodes, room)), sample)
+    if sweep is not None:
+        return _swept(contest, found, sweep, Path(plot) if plot else None, overwrite)
+    if video:
+        with closing(found.make(1)) as env:
             require_filmable(Path(video), env)
-            require_writable(Path(video), overwrite=overwrite)
-        for player, actor in zip(players, actors, strict=True):
-            began = time.perf_counter()
-            timed = with_time_for(actor, env)
-            if timed is not env:
-                log.info(f"{player.name} keeps its demonstration's pace, and is given the time")
-            steps = episode_progress(rollout(timed, actor, starts), "evaluating", episodes)
-            tallies.append(tally(steps, episodes))
-            results.append(_performance(player.name, tallies, time.perf_counter() - began))
+        require_writable(Path(video), overwrite=overwrite)
+    results = contest.run(found, "evaluating")
     if video:
         film(Path(video), found, players, starts, sample=sample)
     saved = str(video) if video else None
     return Evaluation(**vars(results[0]), task=found.name, results=results, video=saved)
+
+
+@dataclass(frozen=True)
+class _Contest:
+    players: "list[Player]"
+    starts: list[Start]
+    worlds: int
+    sample: bool
+
+    def run(self, task: "Task", title: str) -> list[Performance]:
+        from imitate.envs.overtime import with_time_for
+
+        results, tallies, count = [], [], len(self.starts)
+        with closing(task.make(self.worlds)) as env:
+            actors = [player.actor(task, env, sample=self.sample) for player in self.players]
+            for player, actor in zip(self.players, actors, strict=True):
+                began = time.perf_counter()
+                timed = with_time_for(actor, env)
+                if timed is not env:
+                    log.info(f"{player.name} keeps its demonstration's pace, and is given the time")
+                steps = episode_progress(rollout(timed, actor, self.starts), title, count)
+                tallies.append(tally(steps, count))
+                results.append(_performance(player.name, tallies, time.perf_counter() - began))
+        return results
+
+
+def _swept(
+    contest: _Contest, task: "Task", text: str, plot: Path | None, overwrite: bool
+) -> SweptEvaluation:
+    from imitate.commands.figures import require_png
+    from imitate.commands.sweep import parse_sweep, write_plot
+
+    sweep = parse_sweep(text)
+    name = sweep.parameter
+    tasks = {value: task.changed({name: value}) for value in sweep.values}
+    for value, changed in tasks.items():  # A bad value is refused before any is run.
+        try:
+            changed.make(1).close()
+        except InputError as error:
+            raise InputError(f"cannot sweep {name} to {value:g}. {error}") from None
+    if plot:
+        require_png(plot, overwrite=overwrite)
+    points = [Point(at, contest.run(each, f"{name} = {at:g}")) for at, each in tasks.items()]
+    if plot:
+        write_plot(plot, name, points, task.name)
+    first = points[0].results
+    return SweptEvaluation(
+        **vars(first[0]),
+        task=task.name,
+        results=first,
+        video=None,
+        parameter=name,
+        sweep=points,
+        plot=str(plot) if plot else None,
+    )
 
 
 def _on_dataset(

@@ -7,7 +7,7 @@ from imitate.envs.catalogue import find_task
 TASKS = ["arm-reach", "arm-lift", "arm-stack", "arm-insert", "arm-drawer", "arm-place"]
 
 
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", [*TASKS, "arm-push", "arm-lift-varied"])
 def test_the_expert_succeeds_from_starts_that_are_no_success(name, demonstrations):
     for episode in demonstrations(name):
         assert episode.success
