@@ -92,6 +92,8 @@ class Keeper:
         self, output: Output, material: Material, settings: dict[str, Any], bar: Any
     ) -> None:
         self._output, self._material, self._settings, self._bar = output, material, settings, bar
+        bar.bar_format = "{desc}: {n_fmt} of {total_fmt} s |{bar}|{postfix}"
+        bar.clear()  # Until there is a curve, since the set-up has notes to print.
         self._best: Candidate | None = None
         self._saved_at = self._noted_at = self._saving_seconds = 0.0
         self._has_begun = False
@@ -134,3 +136,7 @@ class Keeper:
         if self._bar.disable and time.perf_counter() - self._noted_at > SECONDS_BETWEEN_NOTES:
             self._noted_at = time.perf_counter()
             log.info(f"{latest.seconds:6.0f} s   {latest}")
+
+    def warn(self, message: str) -> None:
+        self._bar.clear()
+        log.warning(f"warning    {message}")

@@ -75,6 +75,8 @@ class Keeper(Protocol):
 
     def show(self, curve: Sequence[Point]) -> None: ...
 
+    def warn(self, message: str) -> None: ...
+
 
 class Campaign:
     def __init__(self, brief: Brief, budget: Budget, keeper: Keeper) -> None:
@@ -112,7 +114,7 @@ class Campaign:
         except DivergedError as error:
             cure = "a lower --learning-rate may help" if self._learner else "check the task"
             self.reason, self._learner = f"diverged: {error}", None
-            log.warning(f"warning    learning {self.reason}; {cure}")
+            self._keeper.warn(f"learning {self.reason}; {cure}")
         self.chosen = self.standings.best
         with suppress(Halt):
             self._budget.require()
@@ -170,7 +172,7 @@ class Campaign:
         began, steps, first_steps = budget.elapsed, env.steps, env.steps
         first_judged = self.judge.env.steps
         played = rounds(self._arena, learner, starts, lambda: budget.done(env.steps, self._reserve))
-        learning = None
+        learning, earlier = None, math.inf
         try:
             with closing(played):
                 for latest in played:
@@ -181,9 +183,10 @@ class Campaign:
                     if self._keeper.is_due(self.standings.best):
                         learning.result()
                         self._save()
-                    # The next round must be played and then learned from.
-                    self._require_room(env.steps - steps, 2 * seconds)
-                    began, steps = budget.elapsed, env.steps
+                    # The next round must be played and then learned from. One slow round, such
+                    # as a critic's warm-up, says little of the next.
+                    self._require_room(env.steps - steps, 2 * min(seconds, earlier))
+                    began, steps, earlier = budget.elapsed, env.steps, seconds
         except Halt:
             if learning:
                 learning.result()
