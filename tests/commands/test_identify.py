@@ -63,4 +63,5 @@ def test_what_cannot_be_identified_is_refused(words, message, tmp_path, monkeypa
     (tmp_path / "joints.toml").write_text('extends = "arm-reach"\nparameters.control = "joints"')
     log = logged(tmp_path, "arm-reach", "", horizon=12, episodes=1)
     assert main(["identify", str(log), "--out", "out.toml", *words.split()]) == 2
-    assert message in capsys.readouterr().err and not (tmp_path / "out.toml").exists()
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out.toml").exists()

@@ -11,7 +11,8 @@ def test_each_value_is_evaluated_as_a_task_file_with_it_would_be(tmp_path):
     swept = imitate.evaluate("expert", task="arm-push", episodes=8, sweep="delay=0:0.15:2")
     prompt, late = (point.results[0] for point in swept.sweep)
     assert late.mean_return == imitate.evaluate("expert", task=str(path), episodes=8).mean_return
-    assert prompt.success_rate == 1 and late.success_rate < 0.5
+    assert prompt.success_rate == 1
+    assert late.success_rate < 0.5
 
 
 @pytest.mark.parametrize("sweep", ["mass.puck=1,4", "friction.puck=0.4,0.05"])
@@ -25,7 +26,8 @@ def test_the_command_prints_a_row_for_each_value_and_plots(tmp_path, capsys):
     words = f"eval expert --task arm-reach --episodes 4 --sweep horizon=2,40 --plot {plot}"
     assert main(words.split()) == 0
     rows = [line.split()[:2] for line in capsys.readouterr().out.splitlines()]
-    assert ["2", "0.0%"] in rows and ["40", "100.0%"] in rows
+    assert ["2", "0.0%"] in rows
+    assert ["40", "100.0%"] in rows
     assert (cv2.imread(str(plot)).std(axis=2) > 30).any()
 
 

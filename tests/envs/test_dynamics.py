@@ -89,11 +89,13 @@ def test_noise_has_its_deviation_and_fools_neither_the_expert_nor_the_judge():
     noise = {"noise": {"cube_pose": 0.2, "cube_from_gripper": 0.2}}
     noisy, exact = shown("arm-lift", noise, range(4)), shown("arm-lift", {}, range(4))
     for own, other in zip(noisy, exact, strict=True):
-        assert own.success and (own.actions == other.actions).all()
+        assert own.success
+        assert (own.actions == other.actions).all()
         assert np.linalg.norm(own.observations["cube_pose"][:, 3:], axis=1) == pytest.approx(1)
     name = "cube_from_gripper"
     errors = np.array([each.observations[name] - each.states[name] for each in noisy])
-    assert errors.std() == pytest.approx(0.2, rel=0.06) and abs(errors.mean()) < 0.02
+    assert errors.std() == pytest.approx(0.2, rel=0.06)
+    assert abs(errors.mean()) < 0.02
     assert len(np.unique(errors)) == errors.size
 
 
@@ -111,7 +113,8 @@ def test_a_saved_state_carries_on_exactly_in_another_world_with_another_seed():
 def test_varied_episodes_depend_only_on_the_seed_and_start_where_plain_ones_do():
     alone, together = (shown("arm-lift-varied", {}, range(3), size) for size in (1, 3))
     for one, other, plain in zip(alone, together, shown("arm-lift", {}, range(3)), strict=True):
-        assert one.success and (one.actions == other.actions).all()
+        assert one.success
+        assert (one.actions == other.actions).all()
         assert (one.states["qpos"][0] == plain.states["qpos"][0]).all()
     for name in ("mass.cube", "delay", "colours", "light", "camera_offsets", "noise.force"):
         assert (alone[0].states[name][0] != alone[1].states[name][0]).any()
@@ -119,7 +122,8 @@ def test_varied_episodes_depend_only_on_the_seed_and_start_where_plain_ones_do()
 
 def test_variety_leaves_alone_what_the_file_gives():
     state = changed("arm-lift-varied", {"delay": 0, "mass.cube": 0.2}).reset(ONE, [Start(0)]).states
-    assert state["delay"] == 0 and state["mass.cube"] == 0.2
+    assert state["delay"] == 0
+    assert state["mass.cube"] == 0.2
 
 
 def test_a_colour_is_seen(opengl):
@@ -127,7 +131,8 @@ def test_a_colour_is_seen(opengl):
     with closing(changed("arm-lift", {"colours.table": green})) as env:
         env.reset(ONE, [Start(0)])
         colour = np.median(env.pictures(ONE, ["wrist"], (32, 32))["wrist"], axis=(0, 1, 2))
-    assert colour[1] > 150 and colour[0] == colour[2] == 0
+    assert colour[1] > 150
+    assert colour[0] == colour[2] == 0
 
 
 @pytest.mark.parametrize(

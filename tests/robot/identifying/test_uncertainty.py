@@ -22,5 +22,7 @@ def test_of_a_sum_its_terms_and_an_idle_unknown_only_what_is_told_is_vouched_for
     doubts = covariance(problem, found, curvature)
     assert (found[0], found[1] + found[2]) == pytest.approx((0.8, -0.6), abs=0.02)
     a, b, c, idle = np.sqrt(np.diagonal(doubts))
-    assert a < 0.05 and min(b, c) > 0.2 and idle == FLAT
+    assert a < 0.05
+    assert min(b, c) > 0.2
+    assert idle == FLAT
     assert doubts[1, 2] / (b * c) < -0.95
