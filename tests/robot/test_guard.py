@@ -37,7 +37,7 @@ def profile_for(controller, mode):
         "workspace_low": tuple(HOME[:3] - 0.05),
         "workspace_high": tuple(HOME[:3] + 0.07),
     }
-    keys = {"scale": 0.1 if mode == "delta" else None, "home": (), "timeout": 0.2}
+    keys = {"scale": 0.1 if mode == "delta" else None, "home": (), "timeout": 0.2, "posture": None}
     keys["leash"] = 0.01 if (controller, mode) == ("pose", "delta") else None
     return with_arm(
         SIM_ARM, limits, controller=controller, mode=mode, topic=TOPIC, joints=JOINTS[::-1], **keys
