@@ -114,8 +114,8 @@ class BatchedEnv:
         self._physics = Physics(given, self.quantities, rules.batch)
         self._delay = None if given.delay is None else Delay(given.delay, self.spec, self.size)
         self._noise = Noise(given.noise, self.spec, self.size) if given.noise else None
-        for varying in filter(None, (self._physics, self._delay, self._noise)):
-            self._state |= varying.values
+        for varying in (self._physics, self._delay, self._noise):
+            self._state |= varying.values if varying else {}
         self.state_fields = tuple(self._state)
         named = filter(None, (model.camera(index).name for index in range(model.ncam)))
         self._eyes: dict[str, str | View] = {FRONT: rules.view, **{name: name for name in named}}

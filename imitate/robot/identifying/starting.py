@@ -58,7 +58,8 @@ def _place_arm(rules: ArmRules, stretch: Stretch) -> None:
 
 
 def _place_objects(rules: ArmRules, poses: Arrays) -> None:
-    batch, model, jointed = rules.batch, rules.batch.model, {}
+    batch, model = rules.batch, rules.batch.model
+    jointed: dict[int, Array] = {}
     for index, (name, placement) in enumerate(rules.parameters.objects.items()):
         if (body := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, SCENE + name)) < 0:
             continue  # A tool goes with the gripper.
