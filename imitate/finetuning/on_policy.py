@@ -39,11 +39,11 @@ class OnPolicySettings:
     trunk: Trunk = "plain"
     episodes: int = 16
     """In a round."""
-    epochs: int = 4
+    epochs: int = 6
     """Passes over each round."""
     batch_size: int = 256
     """Steps of experience in each update."""
-    learning_rate: float = 1.5e-4
+    learning_rate: float = 5e-4
     """Of the correction."""
     critic_learning_rate: float = 1e-3
     memory: int = 4
@@ -54,16 +54,16 @@ class OnPolicySettings:
     """λ, in the estimate of advantages."""
     clip: float = 0.3
     """ε: how far a round may move an action's probability, as a share of what it was."""
-    noise: float = 0.15
-    """The first standard deviation of exploration, as a share of the demonstrated actions'."""
-    persistence: float = 0.7
+    noise: float = 0.3
+    """The first standard deviation of exploration, in the correction's own units."""
+    persistence: float = 0.8
     """The correlation between one step's noise and the next's."""
     imitation: float = 0.001
     """λ₀, the first weight of the demonstrations."""
     fading: float = 0.95
     """λ₁, what is left of that weight after each round."""
 
-    averaging: float = 0.1
+    averaging: float = 0.15
     """Candidates are a moving average of the weights, over this fraction of the run so far."""
 
     def __post_init__(self) -> None:
@@ -98,7 +98,7 @@ class OnPolicy:
         self.episodes = settings.episodes
         self._groundwork, self._settings = groundwork, settings
         self._seed, self._device = seed, device
-        self._actor = Stochastic(_widened(groundwork), settings.noise).to(device)
+        self._actor = Stochastic(deepcopy(groundwork.correction), settings.noise).to(device)
         inputs = groundwork.inputs(groundwork.first, critic=True).shape[1]
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
@@ -170,8 +170,8 @@ class OnPolicy:
     ) -> None:
         settings, table = self._settings, self._table(experience)
         with torch.no_grad():
-            explored = self._explorers.popleft().to(self._device).log_probs(**table)
-            centres = (self._actor.log_probs(**table) - explored).exp()
+            explored = self._explorers.popleft().to(self._device).log_probs(table)
+            centres = (self._actor.log_probs(table) - explored).exp()
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
         table |= {"explored": explored, "centres": centres, "advantages": advantages}
         rows = shuffled(len(advantages), updates, settings.batch_size, random)
@@ -184,32 +184,21 @@ class OnPolicy:
         self._acting.run(batches, settings.learning_rate)
 
     def _actor_loss(self, batch: Batch) -> Tensor:
-        log_probs = self._actor.log_probs(batch["seen"], batch["proposals"], batch["draws"])
+        log_probs = self._actor.log_probs(batch)
         ratios = (log_probs - batch["explored"]).exp()
         gain = clipped_objective(ratios, batch["advantages"], batch["centres"], self._settings.clip)
         if self._shown:
             shown = {name: column[batch["shown"]] for name, column in self._shown.items()}
             # A clone fits its demonstrations so closely that they would shrink exploration away.
-            imitated = self._actor.log_probs(**shown, of_mean_only=True)
+            imitated = self._actor.log_probs(shown, of_mean_only=True)
             gain = gain + demonstration_term(imitated, self._weight)
         return -gain
 
     def _table(self, experience: Experience) -> Batch:
-        """The arguments of `Stochastic.log_probs`, for each step."""
+        """What `Stochastic.log_probs` needs of each step."""
         columns = {
             "seen": self._groundwork.inputs(experience),
             "proposals": torch.from_numpy(experience.proposals),
             "draws": torch.from_numpy(experience.offsets),
         }
         return {name: column[experience.steps].to(self._device) for name, column in columns.items()}
-
-
-def _widened(groundwork: Groundwork) -> Correction:
-    """In units of the actions' whole spread, as DAPG explores.
-
-    In units of their change at a step, joints that jitter would get most of the noise, and those
-    that do the work too little to show in the return.
-    """
-    correction, shown = deepcopy(groundwork.correction), groundwork.demonstrated or groundwork.first
-    correction.scale.clamp_(min=torch.from_numpy(shown.actions[shown.steps].std(axis=0)))
-    return correction

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from imitate.core.spec import Array, Arrays
 from imitate.finetuning.learner import tensors
+from imitate.learn.objective import Batch
 from imitate.policy.correction import Correction
 
 
@@ -20,13 +21,14 @@ class Stochastic(nn.Module):
         spreads = torch.full((0 if correction.choices else correction.outputs,), math.log(noise))
         self.log_spread = nn.Parameter(spreads)
 
-    def log_probs(
-        self, seen: Tensor, proposals: Tensor, draws: Tensor, *, of_mean_only: bool = False
-    ) -> Tensor:
-        """log π of each row's draw, up to a constant. Optionally the spread gets no gradient."""
-        offsets = self.correction(seen)
+    def log_probs(self, steps: Batch, *, of_mean_only: bool = False) -> Tensor:
+        """log π of the `draws`, given what was `seen` and the `proposals`, up to a constant.
+
+        With `of_mean_only`, the spread gets no gradient.
+        """
+        offsets, draws = self.correction(steps["seen"]), steps["draws"]
         if self.correction.choices:
-            logits = self.correction.logits(offsets, proposals)
+            logits = self.correction.logits(offsets, steps["proposals"])
             return logits.log_softmax(dim=1).gather(1, draws.long())[:, 0]
         log_spread = self.log_spread.detach() if of_mean_only else self.log_spread
         return -0.5 * ((draws - offsets) / log_spread.exp()).square().sum(dim=1) - log_spread.sum()

@@ -29,6 +29,8 @@ from tests.finetuning.sliding import (
 
 QUICK = OnPolicySettings(
     episodes=64,
+    epochs=4,
+    averaging=0.1,
     persistence=0.3,
     learning_rate=0.005,
     critic_learning_rate=0.01,
