@@ -5,6 +5,7 @@ import statistics
 from tools.benchmarks.harness import DATA, FETCH, Figures, command
 
 SEEDS, EPISODES = (0, 1, 2), 500
+BRIEFLY = "--minutes", 3
 
 
 def _tuned(name, demonstrate, *limits, cloning=()) -> Figures:
@@ -68,13 +69,13 @@ def slide() -> Figures:
         options = "--task", "fetch-slide", "--episodes", EPISODES, "--seed", seed
         expert = command("eval", "expert", *options)[0]
         yield f"fetch-slide's expert, seed {seed}", f"{expert['success_rate']:.1%}"
-    yield from _tuned("fetch-slide from 100", _scripted("fetch-slide", 100))
+    yield from _tuned("fetch-slide from 100", _scripted("fetch-slide", 100), *BRIEFLY)
 
 
 def cameras() -> Figures:
     """A brief cloning, since a full one leaves almost nothing to gain."""
     brief, demonstrate = ("--updates", 1000), _scripted("arm-lift", 50)
-    yield from _tuned("arm-lift from cameras", demonstrate, cloning=brief)
+    yield from _tuned("arm-lift from cameras", demonstrate, *BRIEFLY, cloning=brief)
 
 
 PARTS = (fetch_from_10, fetch_from_100, door, push, insert, slide, cameras)
