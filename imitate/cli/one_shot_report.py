@@ -1,9 +1,17 @@
 """The result of `one-shot`, as text for a person."""
 
 from imitate.cli.layout import report, table, with_list
-from imitate.commands.one_shot import OneShot
+from imitate.commands.one_shot import OneShot, Unfinished
 
 SYMMETRIES = {0: "round", 1: "none"}
+
+
+@report.register
+def _unfinished(result: Unfinished) -> str:
+    return (
+        f"kept {result.gathered:,} of {result.wanted:,} views in {result.folder}\n"
+        "run the same command to go on from there, or remove that folder to begin anew"
+    )
 
 
 @report.register

@@ -15,6 +15,8 @@ from imitate.core.spec import ActionGroup, Array, Arrays, Spec
 CAMERA, POSE, OPENING, FORCE = SENSES = "wrist", "ee_pose", "gripper", "force"
 SHORTEST = 3
 LEAST_LAG, MOST_LAG = (-0.5, 0), (0.9, 1)
+MOST_DELAY, CLEARLY_BETTER = 8, 0.7
+"""A longer delay is believed if it leaves at most this share of the error."""
 FELT = 2.0
 """Newtons, below which the hand counts as moving freely."""
 
@@ -56,7 +58,9 @@ class Path:
 class Arm:
     """Translates between a Spec's numbers and poses. Refuses a Spec that will not do."""
 
-    def __init__(self, spec: Spec, lag: tuple[float, float] = (0, 0)) -> None:
+    def __init__(self, spec: Spec, lag: tuple[float, float] = (0, 0), delay: int = 0) -> None:
+        self.delay = delay
+        """Whole steps that pass before an action shows at all, as over a network."""
         self.lag = lag
         """After a step, the motion still to come is the first of these times what it was before,
         plus the second times the step's twist."""
@@ -72,7 +76,7 @@ class Arm:
 
     @classmethod
     def seen_in(cls, spec: Spec, episode: Episode) -> "Arm":
-        """The arm, with the lag that best explains how it followed the episode's actions."""
+        """The arm, with the lag and delay that best explain how it followed the actions."""
         arm = cls(spec)
         if len(episode) < SHORTEST or not np.isfinite(episode.actions).all():
             raise InputError(
@@ -81,11 +85,16 @@ class Arm:
             )
         path = arm.path(episode)
         asked = arm.twist(episode.actions[: len(path) - 1])[:, :3]
-        behind = asked - np.diff(path.poses[:, :3, 3], axis=0)
+        went = np.diff(path.poses[:, :3, 3], axis=0)
         free = (path.forces[:-2] < FELT) & (path.forces[1:-1] < FELT) & (path.forces[2:] < FELT)
-        causes = np.stack([behind[:-1], np.diff(asked, axis=0)], axis=-1)[free].reshape(-1, 2)
-        fitted = np.linalg.lstsq(causes, behind[1:][free].ravel(), rcond=0.01)[0]
-        return cls(spec, tuple(fitted.clip(LEAST_LAG, MOST_LAG).tolist()))
+        lag, delay, least = (0.0, 0.0), 0, np.inf
+        # Within a simulator, an action is at work before the next observation is made.
+        for steps in range(MOST_DELAY + 1 if episode.states is None else 1):
+            late = np.pad(asked, ((steps, 0), (0, 0)))[: len(asked)]
+            tried, error = _fit_lag(late, went, free)
+            if error < CLEARLY_BETTER * least:
+                lag, delay, least = tried, steps, error
+        return cls(spec, lag, delay)
 
     def read(self, observations: Arrays) -> Reading:
         """Of one instant, or of many along a first axis."""
@@ -118,6 +127,15 @@ class Arm:
         action[self._moving] = (parts / excess).ravel()
         action[self._gripping] = np.clip(grip, *self._grip_bounds)
         return action
+
+
+def _fit_lag(asked: Array, went: Array, free: Array) -> tuple[tuple[float, float], float]:
+    """And its error, over the steps in which the hand is free."""
+    behind = asked - went
+    causes = np.stack([behind[:-1], np.diff(asked, axis=0)], axis=-1)[free].reshape(-1, 2)
+    effects = behind[1:][free].ravel()
+    fitted = np.linalg.lstsq(causes, effects, rcond=0.01)[0].clip(LEAST_LAG, MOST_LAG)
+    return tuple(fitted.tolist()), float(np.linalg.norm(causes @ fitted - effects))
 
 
 def require_camera(spec: Spec) -> None:
@@ -154,7 +172,8 @@ def _cartesian_group(spec: Spec) -> Array:
     if not arms or not _is_world_twist(arms[0]):
         raise InputError(
             "the action is not known to move and turn the hand by steps along the world's axes. "
-            'Record with Cartesian control: in an arm task, control = "cartesian".'
+            'Record with Cartesian control: in an arm task, control = "cartesian"; in a profile, '
+            'controller = "pose", mode = "delta" and frame = "world".'
         )
     return np.arange(arms[0].start, arms[0].stop)
 

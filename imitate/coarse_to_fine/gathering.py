@@ -1,6 +1,7 @@
 """The arm films the objects from above their bottlenecks. Its own pose labels every image."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import zip_longest
@@ -10,7 +11,7 @@ import cv2
 import numpy as np
 
 from imitate.coarse_to_fine.arm import Arm, Path
-from imitate.coarse_to_fine.poses import UP, moved, shifted
+from imitate.coarse_to_fine.poses import UP, moved, pose_from, shifted
 from imitate.coarse_to_fine.replay import STRIDE, brisk, replay
 from imitate.coarse_to_fine.scripts import (
     FINISHED,
@@ -27,14 +28,22 @@ from imitate.core.env import Env, Start
 from imitate.core.episode import Episode, assemble
 from imitate.core.errors import InputError, require_between
 from imitate.core.progress import progress_bar
-from imitate.core.rollout import rollout
+from imitate.core.rollout import Step, rollout
 from imitate.core.spec import Array
 from imitate.envs.overtime import with_time_for
 
 FILMING, LADEN = "filming", "laden"
 """The extras that mark views of an object, and views of a hand that has since picked something up.
 Each holds the `entry` of the stage."""
+CHECKED = "checked"
+"""Likewise, of the images from the bottleneck that showed the object in its place."""
 NONE = np.array(-1)
+MOVED = "the object has moved, or the light has changed"
+ADVICE = (
+    "Put the objects as the demonstration began, and clear the space above them; or keep the arm "
+    "farther off, with a larger --clearance or a smaller --width."
+)
+LOWEST_TOP = 0.1
 NARROWEST = 0.05
 """The volume's width at its floor, in metres."""
 TURN = np.radians(45)
@@ -56,20 +65,43 @@ class Volume:
     """Of its square top."""
     clearance: float
     """Of its floor above the bottleneck. Below that, the hand only goes straight up and down."""
+    workspace: tuple[Array, Array] | None = None
+    """The corners of a box that cuts it."""
+    fastest: float = FASTEST
+    """Metres a step, at its top."""
+    rest: int = 2
+    """Steps after which the camera shows that the hand has stopped."""
 
     def __post_init__(self) -> None:
-        require_between("height", self.height, 0.1, 1)
+        require_between("height", self.height, LOWEST_TOP, 1)
         require_between("width", self.width, NARROWEST, 1)
         require_between("clearance", self.clearance, 0, round(self.height / 2, 3))
 
     def half_width(self, rise: Any) -> Any:
         return np.interp(rise, (self.clearance, self.height), (NARROWEST, self.width)) / 2
 
+    def confined(self, place: Array, tip: Array) -> Array:
+        """A place near to this one, within the workspace and the pyramid on that tip."""
+        if self.workspace is None:
+            return place
+        place = place.clip(*self.workspace)
+        reach = self.half_width(place[2] - tip[2]) * np.array([1, 1, np.inf])
+        return place.clip(tip - reach, tip + reach)
+
     def draw(self, random: np.random.Generator) -> Array:
         """A twist from the bottleneck. Most are low, where precision counts."""
         rise = self.clearance + (self.height - self.clearance) * random.random() ** 2.5
         x, y = random.uniform(-1, 1, 2) * self.half_width(rise)
         return np.array([x, y, rise, 0, 0, random.uniform(-TURN, TURN)])
+
+
+@dataclass(frozen=True)
+class Headway:
+    """What an earlier gathering has of one stage."""
+
+    views: int
+    first: Array
+    """The image from the bottleneck, which tells whether the object stands as it did."""
 
 
 def gather(
@@ -84,34 +116,58 @@ def gather(
     """All stages' views, as one episode of what the arm sensed.
 
     A simulator is put back as the demonstration began; beside a real arm, a person must do that.
-    The arm gets from one stage to the next by replaying the demonstration.
     """
-    shown = arm.path(demonstration)
-    script = partial(_gather, shown, stages, volume, views, seed)
-    longest = 3 * (len(shown) + len(stages) * (views + 1000))
-    actor = ScriptActor("gatherer", arm, script, shown.grips[0], longest)
+    actor = gatherer(arm, demonstration, stages, volume, views, seed, {})
     start = Start(demonstration.seed or 0, demonstration.states and demonstration.state_at(0))
-    history = []
-    with progress_bar("gathering", len(stages) * views, "views") as bar:
-        for step in rollout(with_time_for(actor, env), actor, [start]):
-            history.append((step, 0))
-            bar.update(int(step.decision.extras[FILMING][0] != NONE))
-    episode = assemble(history)
+    steps = filmed_steps(rollout(with_time_for(actor, env), actor, [start]), len(stages) * views)
+    episode = assemble([(step, 0) for step in steps])
     if (reason := episode.stop_reason or "the episode was ended") != FINISHED:
-        raise InputError(
-            f"gathering stopped after {len(episode):,} steps: {reason}. "
-            "Put the objects as the demonstration began, and clear the space above them; or keep "
-            "the arm farther off, with a larger --clearance or a smaller --width."
-        )
+        raise InputError(f"gathering stopped after {len(episode):,} steps: {reason}. {ADVICE}")
     sensed = {name: episode.observations[name] for name in arm.spec.observations}
     return replace(episode, observations=sensed, states=None, rewards=None, success=None)
 
 
+def gatherer(
+    arm: Arm,
+    demonstration: Episode,
+    stages: list[Stage],
+    volume: Volume,
+    views: int,
+    seed: int,
+    earlier: Mapping[int, Headway],
+) -> ScriptActor:
+    """It gets from one stage to the next by replaying the demonstration, and films only what is
+    lacking from `earlier`, which goes by each stage's `entry`."""
+    shown = arm.path(demonstration)
+    script = partial(_gather, shown, stages, volume, views, seed, earlier)
+    longest = 3 * (len(shown) + len(stages) * (views + 1000))
+    return ScriptActor("gatherer", arm, script, shown.grips[0], longest)
+
+
+def filmed_steps(steps: Iterable[Step], views: int) -> Iterator[Step]:
+    """With a bar that counts the views."""
+    with progress_bar("gathering", views, "views") as bar:
+        for step in steps:
+            bar.update(int(step.decision.extras[FILMING][0] != NONE))
+            yield step
+
+
+def likely_steps(views: int, volume: Volume) -> float:
+    """To film one stage: the views, and then the way down at the end of each round."""
+    return views and views + CHECKS * (volume.height / volume.fastest + volume.rest + 20)
+
+
 def _gather(
-    shown: Path, stages: list[Stage], volume: Volume, views: int, seed: int, hand: Hand
+    shown: Path,
+    stages: list[Stage],
+    volume: Volume,
+    views: int,
+    seed: int,
+    earlier: Mapping[int, Headway],
+    hand: Hand,
 ) -> Script:
     random = np.random.default_rng(seed)
-    hand.notes |= {FILMING: NONE, LADEN: NONE}
+    hand.notes |= {FILMING: NONE, LADEN: NONE, CHECKED: NONE}
 
     def go(*poses: Array) -> Script:
         for pose in poses:
@@ -119,10 +175,18 @@ def _gather(
 
     def noted(note: str, stage: Stage, script: Callable[[Hand, Array, Volume], Script]) -> Script:
         hand.notes[note] = np.array(stage.entry)
-        yield from _gently(hand, script(hand, stage.bottleneck(shown), volume))
-        hand.notes[note] = NONE
+        for move in _gently(hand, script(hand, stage.bottleneck(shown), volume)):
+            yield move
+            hand.notes[CHECKED] = NONE
+        hand.notes |= {note: NONE, CHECKED: NONE}
 
-    film, start, filmed = partial(_film, views, random), 0, None
+    def film(stage: Stage) -> Script:
+        return noted(FILMING, stage, partial(_film, views, earlier.get(stage.entry), random))
+
+    def top(bottleneck: Array) -> Array:
+        return _confined(shifted(bottleneck, volume.height * UP), bottleneck, volume)
+
+    start, filmed = 0, None
     yield from go(shown.poses[0])
     for stage, following in zip_longest(stages, stages[1:]):
         here = stage.bottleneck(shown)
@@ -130,17 +194,15 @@ def _gather(
         yield from replay(hand, brisk(shown[start : start + above.max(initial=0) + 1]))
         hand.grip = shown.grips[stage.entry]
         yield from go(here)
-        yield from (
-            noted(LADEN, stage, _show_hand) if stage == filmed else noted(FILMING, stage, film)
-        )
+        yield from noted(LADEN, stage, _show_hand) if stage == filmed else film(stage)
         if following is None:
             return
         # What is about to be picked up would hide the next object, and might slip in a long wait.
         if stage.picks_up(shown):
             there, filmed = following.bottleneck(shown), following
-            tops = shifted(np.array([here, there]), volume.height * UP)
+            tops = top(here), top(there)
             yield from go(*tops, there)
-            yield from noted(FILMING, following, film)
+            yield from film(following)
             yield from go(*tops[::-1], here)
         yield from replay(hand, brisk(stage.replayed(shown)))
         start = stage.end
@@ -156,16 +218,30 @@ def _show_hand(hand: Hand, bottleneck: Array, volume: Volume) -> Script:
 
 
 def _film(
-    views: int, random: np.random.Generator, hand: Hand, bottleneck: Array, volume: Volume
+    views: int,
+    earlier: Headway | None,
+    random: np.random.Generator,
+    hand: Hand,
+    bottleneck: Array,
+    volume: Volume,
 ) -> Script:
     floor, slowly = shifted(bottleneck, volume.clearance * UP), np.array([SLOWEST, TURNING])
+    lacking = views - (earlier.views if earlier else 0)
+    rounds = math.ceil(CHECKS * lacking / views)
     yield from travel(hand, bottleneck, slowly)
-    yield from wait(2)
-    first = hand.now.image
-    for _ in range(CHECKS):
+    yield from wait(volume.rest)
+    first = earlier.first if earlier else hand.now.image
+
+    def check() -> None:
+        if _differ(first, hand.now.image):
+            raise Refusal(MOVED)
+        hand.notes[CHECKED] = hand.notes[FILMING]
+
+    check()
+    for _ in range(rounds):
         yield from travel(hand, floor, slowly)
         # Each round goes to the top, however few views it has.
-        twist, left = np.array([0, 0, volume.height, 0, 0, 0]), views // CHECKS
+        twist, left = np.array([0, 0, volume.height, 0, 0, 0]), lacking // rounds
         while left > 0:
             left -= 1
             for move in _sweep(hand, moved(bottleneck, twist), bottleneck, volume):
@@ -174,18 +250,21 @@ def _film(
             twist = volume.draw(random)
         yield from _sweep(hand, floor, bottleneck, volume)
         yield from travel(hand, bottleneck, slowly)
-        yield from wait(2)
-        if _differ(first, hand.now.image):
-            raise Refusal("the object has moved, or the light has changed")
+        yield from wait(volume.rest)
+        check()
 
 
 def _sweep(hand: Hand, goal: Array, bottleneck: Array, volume: Volume) -> Script:
     """Slower when lower, so that the image moves at much the same pace."""
     speed = np.array([SLOWEST, TURNING])
-    for move in travel(hand, goal, speed, NEAR_ENOUGH):
+    for move in travel(hand, _confined(goal, bottleneck, volume), speed, NEAR_ENOUGH):
         yield move
         rise = hand.now.pose[2, 3] - bottleneck[2, 3]
-        speed[0] = np.interp(rise, (0, volume.height), (SLOWEST, FASTEST))
+        speed[0] = min(volume.fastest, np.interp(rise, (0, volume.height), (SLOWEST, FASTEST)))
+
+
+def _confined(pose: Array, bottleneck: Array, volume: Volume) -> Array:
+    return pose_from(volume.confined(pose[:3, 3], bottleneck[:3, 3]), pose[:3, :3])
 
 
 def _gently(hand: Hand, script: Script) -> Script:

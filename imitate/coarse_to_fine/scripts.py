@@ -1,5 +1,6 @@
 """Behaviour written as a generator that yields one move a step, and the Actor that runs it."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 
@@ -32,24 +33,32 @@ class Hand:
     """What a script knows of the arm, and what it leaves for its runner."""
 
     def __init__(self, arm: Arm, first: Reading, grip: Array) -> None:
-        self._lag = arm.lag
+        self._lag, self.delay = arm.lag, arm.delay
         self.now = self.before = first
         self.grip = grip
         """The gripper's command, which stands until the script changes it."""
         self.notes: Arrays = {}
         """Kept with each step as its extras."""
         self._coasting = self._lead = STILL
+        self._on_their_way = deque([STILL] * arm.delay)
+        """Twists that have been asked for, and have yet to take any effect."""
+
+    @property
+    def pending(self) -> Array:
+        return sum(self._on_their_way, STILL)
 
     def way_to(self, goal: Array) -> Array:
         """The twist to ask for. It allows for what was asked before and has yet to happen."""
-        return twist_between(self.now.pose, goal) - self._lead
+        return twist_between(self.now.pose, goal) - self._lead - self.pending
 
     def short_of(self, goal: Array) -> Array:
         """What will be left of the way once the arm has come to rest, perhaps against something."""
-        return twist_between(self.now.pose, goal) - self._coasting
+        return twist_between(self.now.pose, goal) - self._coasting - self.pending
 
     def update(self, asked: Array, now: Reading) -> None:
         self.before, self.now = self.now, now
+        self._on_their_way.append(asked)
+        asked = self._on_their_way.popleft()
         self._coasting = self._lag[0] * self._coasting + self._lag[1] * asked
         # Asking again and again for a move that is blocked would wind the arm up like a spring.
         strain = self._lead + asked - twist_between(self.before.pose, now.pose) - self._coasting
@@ -69,7 +78,10 @@ def limited(twist: Array, largest: Array) -> Array:
 def travel(hand: Hand, goal: Array, speed: Array, within: Array = ARRIVED) -> Script:
     """Go straight to a pose, or as near as the arm can."""
     nearest, stalled = np.inf, 0
-    while (extent(way := hand.short_of(goal)) > within).any() and stalled < STALLED_STEPS:
+    while stalled < STALLED_STEPS + 2 * hand.delay:
+        way = hand.short_of(goal)
+        if (extent(way) <= within).all() and (extent(hand.pending) <= within).all():
+            return
         steps_left = (extent(way) / speed).max()
         stalled = 0 if steps_left < nearest - min(0.2, steps_left / 10) else stalled + 1
         nearest = min(nearest, steps_left)

@@ -7,7 +7,15 @@ import numpy as np
 import torch
 
 from imitate.coarse_to_fine.acting import Routine
-from imitate.coarse_to_fine.arm import CAMERA, LEAST_LAG, MOST_LAG, Arm, Path, require_camera
+from imitate.coarse_to_fine.arm import (
+    CAMERA,
+    LEAST_LAG,
+    MOST_DELAY,
+    MOST_LAG,
+    Arm,
+    Path,
+    require_camera,
+)
 from imitate.coarse_to_fine.networks import Eyes
 from imitate.coarse_to_fine.scripts import ScriptActor
 from imitate.coarse_to_fine.sight import Sight
@@ -27,9 +35,11 @@ class Settings:
     lookout: float
     sights: list[Sight]
     """One for each stage. Its tensors' names begin with its index."""
+    delay: int = 0
 
     def __post_init__(self) -> None:
         require_between("lookout", self.lookout, 0, 2)
+        require_between("delay", self.delay, 0, MOST_DELAY)
         for lag, least, most in zip(self.lag, LEAST_LAG, MOST_LAG, strict=True):
             require_between("lag", lag, least, most)
 
@@ -40,7 +50,8 @@ def save(path: FilePath, routine: Routine, origin: Origin) -> None:
         weights = {name: tensor.numpy() for name, tensor in skill.eyes.state_dict().items()}
         own = {"visible": skill.visible, **vars(skill.path), **weights}
         tensors |= {f"{index}.{name}": np.ascontiguousarray(array) for name, array in own.items()}
-    settings = Settings(routine.arm.lag, routine.lookout, [skill.sight for skill in routine.skills])
+    sights = [skill.sight for skill in routine.skills]
+    settings = Settings(routine.arm.lag, routine.lookout, sights, routine.arm.delay)
     write_policy(path, Header(KIND, routine.arm.spec, schema.plain(settings), origin), tensors)
 
 
@@ -58,7 +69,7 @@ def restore(header: Header, tensors: Arrays) -> ActorMaker:
 def restore_routine(header: Header, tensors: Arrays) -> Routine:
     settings = schema.parse(Settings, header.settings, "its settings")
     require_camera(header.spec)
-    arm = Arm(header.spec, settings.lag)
+    arm = Arm(header.spec, settings.lag, settings.delay)
     try:
         skills = [_skill(arm.spec, tensors, *each) for each in enumerate(settings.sights)]
     except (RuntimeError, LookupError, ValueError, TypeError):

@@ -47,7 +47,7 @@ class Lessons:
     def measure(self, network: Network) -> Tally:
         starts = islice(seeds.starts(seeds.Purpose.EVALUATION, self.seed), self.trials)
         with closing(self.task.make(min(self.trials, WORLDS))) as env:
-            actor = self._told(_actor(network, env), network)
+            actor = pupil_actor(network, env.size, self.told)
             steps = until(self.stop, rollout(env, actor, starts))
             return tally(episode_progress(steps, "evaluating", self.trials), self.trials)
 
@@ -56,10 +56,7 @@ class Lessons:
         with ExitStack() as held:
             size = 1 if self.by_hand else min(self.episodes, WORLDS)
             env = held.enter_context(closing(self.task.make(size)))
-            policy = _actor(network, env)
-            if self.active:
-                policy = Doubting(policy, network, taught)
-            policy = self._told(policy, network)
+            policy = pupil_actor(network, env.size, self.told, taught if self.active else None)
             session = held.enter_context(
                 recording_session(
                     self.corrections,
@@ -74,9 +71,6 @@ class Lessons:
             starts = (start for start in session.starts if start.seed not in shown)
             for step in held.enter_context(closing(teach(env, policy, starts))):
                 session.recorder.add(step)
-
-    def _told(self, actor: Actor, network: Network) -> Actor:
-        return Told(actor, self.told, tasks_of(network.spec)) if self.told else actor
 
     def _by_expert(
         self, env: Env, policy: Actor, starts: Iterator[Start]
@@ -105,5 +99,16 @@ class Lessons:
             yield from map(with_takeovers_as_labels, steps)
 
 
-def _actor(network: Network, env: Env) -> Actor:
-    return ChunkActor(network, env.size, sample=False, batched=True)
+def pupil_actor(
+    network: Network,
+    size: int,
+    told: str | None,
+    taught: Demonstrations | None = None,
+    *,
+    batched: bool = True,
+) -> Actor:
+    """Given what it was `taught`, it says where it is unsure."""
+    actor: Actor = ChunkActor(network, size, sample=False, batched=batched)
+    if taught is not None:
+        actor = Doubting(actor, network, taught)
+    return Told(actor, told, tasks_of(network.spec)) if told else actor

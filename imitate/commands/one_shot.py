@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
+from imitate.commands.robot_options import require_robot
 from imitate.core import seeds
 from imitate.core.errors import InputError, require_between
 from imitate.core.files import require_writable
@@ -40,6 +41,18 @@ class OneShot:
     """How often the policy gave each reason to stop in the trials."""
 
 
+@dataclass(frozen=True)
+class Unfinished:
+    """A gathering on a robot that was stopped, and that the same command takes up again."""
+
+    folder: str
+    gathered: int
+    wanted: int
+    """Views, of all stages."""
+    stop_reason: str
+    seconds: float
+
+
 def one_shot(
     dataset: str | Path,
     /,
@@ -59,6 +72,9 @@ def one_shot(
     trials: int = 100,
     seed: int = 0,
     overwrite: bool = False,
+    robot: str | Path | None = None,
+    url: str | None = None,
+    yes: bool = False,
 ) -> OneShot:
     """Learn a task from one demonstration, wherever its objects may stand.
 
@@ -80,16 +96,22 @@ def one_shot(
         width: The side of the volume's square top, in metres. It narrows to 5 cm at its floor.
         clearance: The volume's floor, in metres above the bottleneck. Raise it for a wide tool.
         updates: For each of a stage's two networks.
-        picture: Try the policy in simulation, and explain the run in this .png file.
+        picture: Try the policy in simulation, and explain the run in this .png file. On a
+            robot, the picture is of the volume that it will sweep.
         trials: How many episodes the picture shows.
         seed: Decides the gathering, the training and the trials.
         overwrite: Replace the policy, the views and the picture if they exist.
+        robot: Gather on this robot: a shipped profile, such as sim-arm, or a profile's file. If it
+            is stopped, the same command goes on from there.
+        url: Where the robot is, if not where its profile says. See `imitate deploy`.
+        yes: Move the robot without asking first.
     """
     began = time.perf_counter()
     require_between("images", images, 200, 20_000)
     require_between("updates", updates, 1, 1_000_000)
     require_between("trials", trials, 1, 10_000)
     require_between("seed", seed, 0, seeds.LARGEST)
+    require_robot(robot, url=url, yes=yes)
     entries, symmetries = _numbers("bottlenecks", bottlenecks), _numbers("symmetry", symmetry)
 
     from imitate.coarse_to_fine import stored
@@ -98,9 +120,11 @@ def one_shot(
     from imitate.commands import one_shot_material as sources
     from imitate.commands.figures import require_png
     from imitate.commands.one_shot_picture import explain
+    from imitate.commands.one_shot_robot import RobotGathering
     from imitate.commands.recorded_task import recorded_task
     from imitate.data.opening import open_dataset
     from imitate.policy.file import Origin
+    from imitate.robot.profile import find_profile
 
     out, opened, volume = Path(out), open_dataset(dataset), Volume(height, width, clearance)
     is_gathered = sources.holds_views(opened)
@@ -110,19 +134,32 @@ def one_shot(
             "--views do not apply. Leave them out, or give the demonstration."
         )
     require_writable(out, overwrite=overwrite)
-    if picture:
+    if robot and is_gathered and picture:
+        raise InputError(f"{dataset} needs no robot, and no volume is swept. Leave out --picture.")
+    if picture and not robot:
         require_png(Path(picture), overwrite=overwrite)
-    needs_task = task or picture or not is_gathered
-    found = recorded_task(opened.path, opened.task, task) if needs_task else None
+    needs_task = not robot and (task or picture or not is_gathered)
+    try:
+        found = recorded_task(opened.path, opened.task, task) if needs_task else None
+    except InputError as error:
+        hint = "" if task or is_gathered else " Or to gather on a robot, add --robot PROFILE."
+        raise InputError(f"{error}{hint}") from None
     folder = opened.path if is_gathered else Path(views or out.with_name(f"{out.stem}-views"))
     _require_distinct(
         {"the dataset": opened.path, "--out": out, "--picture": picture}
         | ({} if is_gathered else {"--views": folder})
     )
-    if found and not is_gathered:
+    name = found.name if found else task or opened.task
+    if not is_gathered:
         plan = sources.plan(opened, episode, entries, images)
         sources.require_symmetries(symmetries, len(plan.stages))
-        material = sources.gather_views(plan, found, volume, folder, seed, overwrite=overwrite)
+        if robot:
+            drawn = Path(picture) if picture else None
+            gathering = RobotGathering(plan, find_profile(robot), url, yes, folder, drawn, seed)
+            material = gathering.material(volume, name, overwrite=overwrite)
+        else:
+            assert found is not None
+            material = sources.gather_views(plan, found, volume, folder, seed, overwrite=overwrite)
     else:
         material = sources.read_views(opened)
         sources.require_symmetries(symmetries, len(material.stages()))
@@ -130,7 +167,7 @@ def one_shot(
             sources.require_fit(opened.path, material.arm, found)
 
     routine = learn(material, updates, seed, symmetries)
-    name, source = found.name if found else opened.task, sources.describe(material, folder)
+    source = sources.describe(material, folder)
     stored.save(out, routine, Origin(name, seed, (source,), {"updates": updates}, updates))
 
     shown, rate = material.arm.path(material.demonstration), material.arm.spec.rate

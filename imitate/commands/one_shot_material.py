@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -60,32 +61,42 @@ def gather_views(
 ) -> Material:
     """Gather in the task, and save the views beside a copy of the demonstration."""
     arm, shown, source = plan.arm, plan.demonstration, plan.dataset.path
-    if shown.seed is None and shown.states is None:
+    if shown.states is None and (shown.seed is None or shown.rewards is None):
         raise InputError(
             f"{source} does not say where its objects stood, so {task.name} cannot put them back. "
-            "Record the demonstration with `imitate record`."
+            "Record it with `imitate record`; or if it is from a robot, add --robot PROFILE."
         )
+    require_fit(source, arm, task)
+    with closing(task.make(1)) as simulator:
+        env = rig_for(simulator, arm.spec).filming()
+        gathering = functools.partial(
+            gather, env, arm, shown, plan.stages, volume, plan.images, seed
+        )
+        return save_views(plan, task.name, folder, gathering, overwrite=overwrite)
+
+
+def save_views(
+    plan: Plan, task: str | None, folder: Path, gathering: Callable[[], Episode], *, overwrite: bool
+) -> Material:
+    """A folder that will not do is refused before `gathering` is called."""
+    arm, shown = plan.arm, plan.demonstration
     if overwrite and _holds_other_episodes(folder):
         raise InputError(
             f"{folder} is a dataset, but not of views, so even --overwrite leaves it alone. Choose "
             "another folder with --views."
         )
-    require_fit(source, arm, task)
-    with closing(task.make(1)) as simulator:
-        env = rig_for(simulator, arm.spec).filming()
 
-        # Gathering waits until it is to be written, so a folder that will not do is refused first.
-        @functools.cache
-        def episode(name: str) -> Episode:
-            if name == GATHERED:
-                return gather(env, arm, shown, plan.stages, volume, plan.images, seed)
-            return replace(
-                shown, observations={n: shown.observations[n] for n in arm.spec.observations}
-            )
+    @functools.cache
+    def episode(name: str) -> Episode:
+        if name == GATHERED:
+            return gathering()
+        return replace(
+            shown, observations={n: shown.observations[n] for n in arm.spec.observations}
+        )
 
-        entries, masks = [Entry(name, 0) for name in MASKS], {name: [name] for name in MASKS}
-        views = Dataset(source, "hdf5", arm.spec, task.name, entries, masks, episode)
-        write_dataset(views, folder, "hdf5", overwrite=overwrite)
+    entries, masks = [Entry(name, 0) for name in MASKS], {name: [name] for name in MASKS}
+    views = Dataset(plan.dataset.path, "hdf5", arm.spec, task, entries, masks, episode)
+    write_dataset(views, folder, "hdf5", overwrite=overwrite)
     log.info(f"saved the views in {folder}; give that as the dataset to train again")
     return Material(arm, shown, episode(GATHERED))
 

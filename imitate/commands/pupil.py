@@ -1,7 +1,7 @@
 """The policy that DAgger starts from: its task, its network, and how to train another like it."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from imitate.commands.player import EXPERT, common_task, find_player
 from imitate.core import schema
 from imitate.core.errors import InputError
 from imitate.core.progress import log
-from imitate.core.spec import conflicts
+from imitate.core.spec import Spec, conflicts
 from imitate.data.opening import open_dataset
 from imitate.envs.cameras import rig_for
 from imitate.envs.catalogue import find_task
@@ -26,7 +26,9 @@ from imitate.policy.stored import restore_network
 
 @dataclass(frozen=True)
 class Pupil:
-    task: Task
+    task: Task | None
+    """None on a robot."""
+    task_name: str | None
     told: str | None
     """What it knows that task as, if it learned several."""
     network: Network
@@ -45,27 +47,33 @@ def enrol(
     task: str | None,
     mask: str | None,
     by_expert: bool,
+    on_robot: bool = False,
 ) -> Pupil:
     if policy == EXPERT:
         raise InputError(
             "the expert has nothing to learn. Give a policy that `imitate train` wrote."
         )
     player = find_player(policy)
-    plain = find_task(task) if task else common_task([player])
     own = read_parent(policy, "dagger")
     header, tasks = own.header, tasks_of(own.header.spec)
-    told = learned_as(plain.name, tasks, policy)
+    plain = None
+    if not on_robot or (tasks and not task):
+        plain = find_task(task) if task else common_task([player])
+    name = plain.name if plain else task or header.origin.task
+    told = learned_as(name or "", tasks, policy)
     # These hold more than the demonstrations could teach again in one round.
     continues = bool(own.architecture.cameras or header.origin.parent or tasks)
-    # The corrections are learned from, so they must hold the pictures that the policy reads.
-    found = replace(plain, make=lambda size: rig_for(plain.make(size), header.spec).filming())
     trained = schema.parse(TrainSettings, header.origin.training, policy)
     datasets = [open_dataset(path, **trained.reading) for path in demos]
     if mask is None and any(trained.mask in dataset.masks for dataset in datasets):
         mask = trained.mask
-    with closing(found.make(1)) as env:
-        player.actor(found, env)  # Refuses a policy that does not fit.
-        expert = found.make_expert(env, live=False) if by_expert else None
+    with ExitStack() as held:
+        found = expert = None
+        if plain:
+            found = _filmed(plain, header.spec)
+            env = held.enter_context(closing(found.make(1)))
+            player.actor(found, env)  # Refuses a policy that does not fit.
+            expert = found.make_expert(env, live=False) if by_expert else None
         syllabus = Syllabus(datasets, mask, trained, corrections, tasks)
         if forgotten := set(header.origin.learned).difference(
             syllabus.everything()[0].fingerprints()
@@ -81,7 +89,13 @@ def enrol(
             syllabus.relabel(expert, told)
     network, parent = restore_network(header, own.tensors), own if continues else None
     settings = _for_more_data(trained, own.architecture)
-    return Pupil(found, told, network, parent, settings, syllabus, frozenset(header.origin.learned))
+    learned = frozenset(header.origin.learned)
+    return Pupil(found, name, told, network, parent, settings, syllabus, learned)
+
+
+def _filmed(task: Task, spec: Spec) -> Task:
+    """The corrections are learned from, so they must hold the pictures that the policy reads."""
+    return replace(task, make=lambda size: rig_for(task.make(size), spec).filming())
 
 
 def _for_more_data(trained: TrainSettings, shape: Architecture) -> TrainSettings:

@@ -4,8 +4,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from itertools import takewhile
 from typing import Any, TypeVar
 
@@ -39,15 +39,26 @@ def cores() -> int:
 def stop_requests() -> Iterator[threading.Event]:
     """Make Ctrl-C and SIGTERM set an event, so that work can stop where it is safe to."""
     requested = threading.Event()
+    with _on_stop_signals(lambda *_: requested.set()):
+        yield requested
+
+
+def interruptible() -> AbstractContextManager[None]:
+    """Make both raise KeyboardInterrupt, even within `stop_requests`, as a question needs."""
+    return _on_stop_signals(signal.default_int_handler)
+
+
+@contextmanager
+def _on_stop_signals(handler: Callable[..., object]) -> Iterator[None]:
     # Python lets only the main thread handle signals.
     in_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    previous = {number: signal.signal(number, lambda *_: requested.set()) for number in numbers}
+    previous = {number: signal.signal(number, handler) for number in numbers}
     try:
-        yield requested
+        yield
     finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)
 
 
 def until(stop: threading.Event, items: Iterable[Item]) -> Iterator[Item]:

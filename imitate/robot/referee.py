@@ -11,6 +11,7 @@ from imitate.robot.transport import Transport
 READY, SUCCESS, FAILURE = "ready", "success", "failure"
 POLL, REPEAT, REMIND = 0.01, 0.5, 3.0
 """Seconds between looks for an answer, between requests, and before saying what is awaited."""
+SCENES = {"reset": "Reset the scene", "restore": "Put the objects as the demonstration began"}
 
 
 class Referee:
@@ -22,6 +23,8 @@ class Referee:
         self._settings, self._transport, self._sleep = settings, transport, sleep
         self.has_keys = False
         """Whether a person is there to answer through `tell`."""
+        self.scene = "reset"
+        """What to ask for before an episode: one of `SCENES`."""
         self._word: str | None = None
         self._is_running = False
         if settings.request:
@@ -37,12 +40,16 @@ class Referee:
     def await_scene(self) -> None:
         self.abandon()
         self._word = None
-        self._await("reset", "Reset the scene, stand clear, and press Enter.")
+        self._await(self.scene, f"{SCENES[self.scene]}, stand clear, and press Enter.")
 
     def begin(self, seconds: float | None) -> None:
         """`seconds` is the least that the episode should be allowed, if the actor says."""
         self._is_running, self._word = True, None
         self._request("begin" if seconds is None else f"begin {seconds:g}")
+
+    @property
+    def is_running(self) -> bool:
+        return self._is_running
 
     @property
     def has_judged(self) -> bool:

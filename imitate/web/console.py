@@ -27,7 +27,7 @@ FRAMES_IN_FLIGHT = 3
 MOST_COMMANDS = 16
 JPEG_QUALITY = 92
 
-VerdictName = Literal["keep", "discard", "redo", "finish"]
+VerdictName = Literal["keep", "fail", "discard", "redo", "finish"]
 Command = Literal["start", "pause", "grip", "choose", "swap", "view"] | VerdictName
 VERDICTS = get_args(VerdictName)
 
@@ -99,6 +99,10 @@ class Console:
             command = self._commands.popleft() if self._commands else None
             return Input(is_present, self._bank, pushes, command)
 
+    def forget(self) -> None:
+        """All that is pushed or waits to be read, but for the verdicts."""
+        self._take(Message("away"))
+
     async def talk(self, page: web.WebSocketResponse) -> None:
         """Serve one page until it leaves."""
         loop, news = asyncio.get_running_loop(), asyncio.Event()
@@ -149,7 +153,7 @@ class Console:
                 news.clear()
                 status, pictures = self._status, self._pictures
                 update: dict[str, Any] = {} if status is sent_status else {"status": status}
-                if pictures and pictures is not sent_pictures and self.wants_pictures:
+                if (pictures or sent_pictures) and pictures is not sent_pictures and self._credit:
                     self._credit -= 1
                     update["pictures"] = [_jpeg(*named) for named in pictures.items()]
                     sent_pictures = pictures

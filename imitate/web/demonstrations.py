@@ -36,8 +36,12 @@ def _attempt(stage: Stage, person: Person, start: Start, number: int) -> Generat
             last = replace(step, episodes=np.array([number]))
         person.judge()
     except Verdict as verdict:
+        success = None
         if last:
-            yield _conclude(last, verdict.name, stage)
+            yield (last := _conclude(last, verdict.name, stage))
+            if last.ended.item() and last.decision.stop_reasons != [DISCARDED]:
+                success = stage.judge(verdict.name)
+        stage.conclude(success)
         return verdict.name
     except Exception:
         if last:
@@ -48,8 +52,10 @@ def _attempt(stage: Stage, person: Person, start: Start, number: int) -> Generat
 def _conclude(last: Step, verdict: str, stage: Stage) -> Step:
     if verdict == "finish" and not (last.ended.item() or stage.status.success):
         return last  # Left open, so that it is saved as a partial episode.
-    if verdict in ("keep", "finish"):
+    if verdict in ("keep", "fail", "finish"):
         stage.status.kept += 1
+        if (success := stage.judge(verdict)) is not None:
+            last = replace(last, outcome=replace(last.outcome, success=np.array([success])))
     else:
         stage.status.discarded += 1
         last = replace(last, decision=replace(last.decision, stop_reasons=[DISCARDED]))

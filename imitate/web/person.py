@@ -39,6 +39,7 @@ class Person:
     def __init__(
         self,
         stage: Stage,
+        steering: Steering,
         console: Console,
         stop: threading.Event,
         policy: Actor | None = None,
@@ -46,7 +47,7 @@ class Person:
     ) -> None:
         self._stage, self._console = stage, console
         self._stop, self._policy, self._spacemouse = stop, policy, spacemouse
-        self._steering = Steering(stage.spec, 1 / stage.period)
+        self._steering = steering
         self._worlds, self._seeds = np.zeros(1, int), [0]
         self._verdict: str | None = None
         self._was_unsure = self._was_overtime = False
@@ -70,7 +71,7 @@ class Person:
                 break
             if self._verdict:
                 raise Verdict(self._verdict)
-            self._stage.refresh()
+            observations = self._stage.idle()
             given = self._listen(POLL_SECONDS)
             paused = time.monotonic() - due if status.steps else 0.0
         self._stage.leave_out(paused)
@@ -80,7 +81,7 @@ class Person:
         """Wait for the Verdict on an episode that the task has ended."""
         self._stage.status.state = "ended"
         while not self._verdict:
-            self._stage.refresh()
+            self._stage.idle()
             self._listen(POLL_SECONDS)
         raise Verdict(self._verdict)
 
@@ -91,7 +92,7 @@ class Person:
             self._stage.switch_view()
         if self._stop.is_set():
             name = "finish"
-        if name in VERDICTS and (name != "keep" or self._stage.status.steps):
+        if name in VERDICTS and (name not in ("keep", "fail") or self._stage.status.steps):
             self._verdict = self._verdict or name
         if self._spacemouse:
             pushes, clicked = self._spacemouse.read()
@@ -111,7 +112,7 @@ class Person:
             status.state = "paused" if status.state == "running" else status.state
             return None
 
-        controls = derive_controls(self._stage.spec, self._stage.viewpoint.azimuth())
+        controls = derive_controls(self._steering.spec, self._stage.viewpoint.azimuth())
         bank = controls.banks[given.bank % len(controls.banks)] if controls.banks else NO_BANK
         is_pushing = any(given.pushes[axis.slot] for axis in bank.axes)
         if is_pushing or name in ("grip", "choose"):

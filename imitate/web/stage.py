@@ -4,16 +4,15 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
-from imitate.core.env import Outcome, Snapshot, Start
-from imitate.core.spec import Array
+from imitate.core.env import Env, Outcome, Snapshot, Start
+from imitate.core.spec import Array, Arrays
 from imitate.core.timing import timing
-from imitate.envs.pacing import RealTime
+from imitate.envs.pacing import DEFAULT_RATE, RealTime
 from imitate.web.console import Console
-from imitate.web.live_view import LiveView
 from imitate.web.viewpoint import Viewpoint
 
 LONGEST_SECONDS = 600
@@ -21,13 +20,20 @@ SHORTEST_FRAME_SECONDS = 0.03
 """A task that steps faster than this is not shown at every step."""
 RECENT_STEPS = 40
 MOST_VALUES = 12
+State = Literal["homing", "ready", "running", "paused", "unsure", "overtime", "ended", "done"]
+
+
+class View(Protocol):
+    notice: str
+
+    def update(self, now: Snapshot, camera: str | None) -> None: ...
 
 
 @dataclass
 class Status:
     """What the page shows besides pictures."""
 
-    state: Literal["ready", "running", "paused", "unsure", "overtime", "ended", "done"] = "ready"
+    state: State = "ready"
     driver: str = "person"
     view: str | None = None
     kept: int = 0
@@ -50,14 +56,13 @@ class Status:
 class Stage:
     """One world, whose clock leaves out pauses, and whose horizon does not cut a person off."""
 
-    def __init__(
-        self, env: RealTime, viewpoint: Viewpoint, view: LiveView, console: Console
-    ) -> None:
+    def __init__(self, env: Env, viewpoint: Viewpoint, view: View, console: Console) -> None:
+        """`env` keeps real time: it is a `RealTime`, or a robot."""
         self.viewpoint = viewpoint
-        self.spec, self.size, self.wait = env.spec, env.size, env.wait
+        self.spec, self.size = env.spec, env.size
         self.status = Status()
         self.is_overtime = False
-        self.period = 1 / env.nominal_rate
+        self.period = 1 / (env.spec.rate or DEFAULT_RATE)
         self._env, self._view, self._console = env, view, console
         self._now = self._shown = Snapshot({})
         self._shown_at = -np.inf
@@ -70,6 +75,23 @@ class Stage:
         self._now = first
         self._time, self._paused, self.is_overtime = 0.0, 0.0, False
         return first
+
+    def wait(self) -> None:
+        """Until the next step is due."""
+        if isinstance(self._env, RealTime):
+            self._env.wait()
+
+    def idle(self) -> Arrays:
+        """To be called again and again while nobody drives. Gives the latest observations."""
+        self.refresh()
+        return self._now.observations
+
+    def judge(self, verdict: str) -> bool | None:
+        """Whether the episode is a success, now that the person has said this."""
+        return self.status.success
+
+    def conclude(self, success: bool | None) -> None:
+        """The episode is over. `success` is None if it is unjudged, or does not count."""
 
     def leave_out(self, seconds: float) -> None:
         """Take a pause off the clock, since it is neither a late step nor dropped frames."""
@@ -95,7 +117,7 @@ class Stage:
 
     def resting_action(self) -> Array | None:
         """The action that leaves absolute targets where they are, if the task's rules can tell."""
-        rules = getattr(self._env.env, "rules", None)
+        rules = getattr(getattr(self._env, "env", None), "rules", None)
         return rules.resting_action(0) if rules and hasattr(rules, "resting_action") else None
 
     def refresh(self) -> None:

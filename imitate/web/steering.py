@@ -17,7 +17,7 @@ class Steering:
     """Remembers what must not move when nothing is pushed: absolute targets, and grippers."""
 
     def __init__(self, spec: Spec, rate: float) -> None:
-        self._spec = spec
+        self.spec = spec
         self._low, self._high = (bound.ravel() for bound in spec.action.bounds())
         self._grippers = [group for group in spec.groups or () if group.opens]
         self._is_target, self._persists = np.zeros((2, spec.action.size), bool)
@@ -43,22 +43,25 @@ class Steering:
         """
         self._rest, self.is_coasting = self._neutral.copy(), False
         if resting is not None:
-            self.follow(resting)
+            self._settle(resting)
         seen = {
             meaning: value
-            for name, feature in self._spec.observations.items()
+            for name, feature in self.spec.observations.items()
             for meaning, value in zip(_meanings(feature), observations[name].flat, strict=False)
         }
-        for index, meaning in enumerate(_meanings(self._spec.action)):
+        for index, meaning in enumerate(_meanings(self.spec.action)):
             if self._is_target[index]:
                 self._rest[index] = seen.get(meaning, self._rest[index])
         for gripper in self._grippers:
-            feature = self._spec.observations.get(gripper.name)
+            feature = self.spec.observations.get(gripper.name)
             is_observed = feature is not None and _meanings(feature) == [OPENING]
             self._grip(gripper, closed=is_observed and observations[gripper.name].item() < GRIPPING)
 
     def follow(self, action: Array) -> None:
         """Carry on from someone else's action, so that taking over neither jumps nor lets go."""
+        self._settle(action)
+
+    def _settle(self, action: Array) -> None:
         flat = np.clip(action.ravel(), self._low, self._high)
         self._rest[self._is_target] = flat[self._is_target]
         self.is_coasting = bool((flat != self._neutral)[self._persists].any())
@@ -80,8 +83,8 @@ class Steering:
         push /= max(1.0, np.abs(push).max())  # Clipping would bend the direction.
         room = np.where(push > 0, self._top - self._neutral, self._neutral - self._bottom)
         moved = self._rest + push * np.where(self._is_target, self._stride, room)
-        self.follow(moved := np.clip(moved, self._low, self._high))
-        feature = self._spec.action
+        self._settle(moved := np.clip(moved, self._low, self._high))
+        feature = self.spec.action
         whole = np.dtype(feature.dtype).kind != "f"
         return (moved.round() if whole else moved).astype(feature.dtype).reshape(feature.shape)
 

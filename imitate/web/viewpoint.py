@@ -26,7 +26,7 @@ class Viewpoint:
 
     def azimuth(self) -> float:
         """Degrees anticlockwise from the world's x to the level direction that is "away"."""
-        if self.camera is None:
+        if self.camera not in self._cameras:
             return self._rules.view.azimuth if self._rules else 0.0
         # From the picture's right, since a camera on a wrist may look straight down.
         right = self._cameras[self.camera].reshape(3, 3)[:, 0]

@@ -26,6 +26,7 @@ TOPICS = (
     "cameras",
     "teleop",
     "sim_robot",
+    "robot_one_shot",
     "recording",
     "formats",
     "opening",

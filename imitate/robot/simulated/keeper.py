@@ -34,7 +34,7 @@ class Keeper:
     def __init__(self, scene: Scene, seed: int, say: Callable[[str], None]) -> None:
         self._scene, self._say = scene, say
         self._starts = seeds.starts(seeds.Purpose.EVALUATION, seed)
-        self._start = next(self._starts)
+        self._start = self._judged = next(self._starts)
         self.verdicts: list[bool] = []
         self.begun = 0
         self._allowed: float | None = None
@@ -49,9 +49,9 @@ class Keeper:
     def hear(self, request: str) -> None:
         """Raises ValueError for a request that cannot be met."""
         match request.split():
-            case ["reset"]:
+            case ["reset"] | ["restore"] as words:
                 self._abandon()
-                self._scene.arrange(self._start)
+                self._scene.arrange(self._start if words == ["reset"] else self._judged)
                 self._answer("ready")
             case ["begin"]:
                 self._begin(0)
@@ -66,7 +66,7 @@ class Keeper:
             case ["abandon"]:
                 self._abandon()
             case _:
-                raise ValueError("the requests are reset, begin, begin SECONDS, end and abandon")
+                raise ValueError("the requests are reset, restore, begin [SECONDS], end, abandon")
 
     def watch(self) -> None:
         """Judge the episode if its time is up."""
@@ -87,7 +87,7 @@ class Keeper:
 
     def _judge(self) -> None:
         self.verdicts.append(self._scene.finish())
-        self._start, self._allowed = next(self._starts), None
+        self._judged, self._start, self._allowed = self._start, next(self._starts), None
         word = "success" if self.verdicts[-1] else "failure"
         log.info(f"Episode {len(self.verdicts):,}: {word} ({sum(self.verdicts):,} so far).")
         self._answer(word)

@@ -7,7 +7,7 @@ import { showOptions } from "./panel.js";
 import { drawPictures } from "./pictures.js";
 import { commandButton, showStatus } from "./status.js";
 
-const VERDICTS = ["keep", "discard", "redo"];
+const VERDICTS = ["keep", "fail", "discard", "redo"];
 
 let layout, status;
 let trouble = "offline";
@@ -30,6 +30,8 @@ function receive(update) {
   if (update.layout) arrange(update.layout);
   if (update.pictures) drawPictures(update.pictures).then(() => link.send({ type: "drawn" }));
   if (update.status?.state) {
+    // A key that went down while the arm was on its way home must not start the episode.
+    if (status?.state === "homing") hands.letGo();
     [status, trouble] = [update.status, null];
     if (status.state === "done") link.end();
     refresh();
@@ -60,6 +62,7 @@ function arrange(given) {
   setTexts({ task: layout.task, description: layout.description, note: layout.note, goal });
   byId("driver").hidden = commandButton("swap").hidden = !layout.hasPolicy;
   commandButton("view").hidden = !layout.hasCameras;
+  commandButton("fail").hidden = !layout.isRobot;
   byId("pace").hidden = banks.length === 0;
   showOptions("banks", banks.length > 1 ? banks.map(({ name }) => name) : [], 1, useBank);
   showOptions("choices", choices.map((value) => `action ${value}`), 0, (choice, { repeat }) =>

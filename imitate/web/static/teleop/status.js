@@ -6,6 +6,7 @@ const WORDS = {
   offline: ["Not connected", "Trying to reach the robot, which holds still meanwhile."],
   taken: ["In use", "Another tab is driving. Close it to drive from this one."],
   away: ["Holding still", "Click here to drive."],
+  homing: ["Going home", "Stand clear: the arm goes home, and then waits for the scene."],
   ready: ["Ready", "Recording starts with your first move."],
   running: ["Recording", ""],
   paused: ["Paused", "Nothing is lost. Move or press Resume to go on."],
@@ -14,7 +15,7 @@ const WORDS = {
   ended: ["Episode over", "Keep it, discard it, or redo it from the same start."],
   done: ["Finished", "The terminal says what was saved. You can close this tab."],
 };
-const UNREACHABLE = ["offline", "taken", "done"];
+const UNREACHABLE = ["offline", "taken", "homing", "done"];
 
 export const commandButton = (name) => document.querySelector(`[data-command="${name}"]`);
 
@@ -59,13 +60,17 @@ export function showStatus(state, status, layout) {
 }
 
 function promptFor(state, status, layout) {
+  if (state === "ready" && layout.isRobot) {
+    return `Set the scene, stand clear, and ${layout.hasPolicy ? "press Start" : "move"}.`;
+  }
   if (state === "ready" && layout.hasPolicy) return "Press Start. Move at any time to take over.";
+  if (state === "running" && layout.isRobot) return "Press Keep once the task is done.";
   if (state === "running" && status.success) return "That is a success. Press Keep to save it.";
   return WORDS[state][1];
 }
 
 function isPossible(command, state, status) {
   if (UNREACHABLE.includes(state)) return false;
-  if (command === "keep" || command === "redo") return status.steps > 0;
+  if (["keep", "fail", "redo"].includes(command)) return status.steps > 0;
   return status.state !== "ended" || ["discard", "finish", "view"].includes(command);
 }
