@@ -5,6 +5,7 @@ import functools
 import json
 import tomllib
 import typing
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,7 +28,7 @@ def parse(kind: type[Record], data: object, source: object) -> Record:
     except pydantic.ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the better news.
         problem = min(error.errors(), key=lambda found: found["type"] == "missing")
-        key = ".".join(map(str, problem["loc"]))
+        key = _key(problem, data)
         if problem["type"] == "unexpected_keyword_argument":
             *parents, name = problem["loc"]
             inside = f"in '{'.'.join(map(str, parents))}', " if parents else ""
@@ -36,8 +37,23 @@ def parse(kind: type[Record], data: object, source: object) -> Record:
         if problem["type"] == "missing":
             raise InputError(f"{source}: '{key}' is missing. Add it.") from None
         where = f"{source}: '{key}'" if key else source
-        cause = problem["msg"].replace("a valid tuple", "a list, in square brackets")
+        causes = dict.fromkeys(own["msg"] for own in error.errors() if _key(own, data) == key)
+        cause = "; or ".join(causes).replace("or Input should be", "or")
+        cause = cause.replace("a valid tuple", "a list, in square brackets")
         raise InputError(f"{where} is not valid: {cause}.") from None
+
+
+def _key(problem: Any, data: Any) -> str:
+    """Where a problem lies, without the names that pydantic gives to the members of a union."""
+    path, missing = list(problem["loc"]), []
+    if problem["type"] == "missing":
+        missing.append(path.pop())
+    kept = []
+    for step in path:
+        with suppress(LookupError, TypeError):
+            data = data[step]
+            kept.append(step)
+    return ".".join(map(str, kept + missing))
 
 
 def _keys(hint: Any, path: list[str | int]) -> set[str]:

@@ -6,6 +6,7 @@ import pytest
 
 from imitate.core import schema
 from imitate.core.errors import InputError
+from imitate.envs.dynamics import Dynamics
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ def test_what_is_unknown_is_left_out_and_comes_back_unknown():
     assert json.loads(text) == {"speed": 0.5, "others": {"top": [{"width": 64}]}}
     assert schema.plain(robot) == {"speed": 0.5, "others": {"top": ({"width": 64},)}}
     assert schema.parse_json(Robot, text, "text") == robot
+
+
+@pytest.mark.parametrize("given", ["", [], {}, [1, 2, 3]], ids=str)
+def test_a_value_that_is_no_member_of_a_union_is_named_by_its_own_key(given):
+    with pytest.raises(InputError, match=r"'noise\.force' is not valid: .* number"):
+        schema.parse(Dynamics, {"noise": {"force": given}}, "a.toml")
 
 
 @pytest.mark.parametrize("text", ["", "{", b"\xff{", "[" * 100_000], ids=range(4))
