@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import imitate
-from imitate.envs.catalogue import task_names
 from tools.benchmarks.harness import Figures, command
 from tools.benchmarks.unsteady import record_unsteady
 
+TASKS = ("arm-drawer", "arm-insert", "arm-lift", "arm-place", "arm-reach", "arm-stack")
 EPISODES = 200
 MINUTES = 5
 NUDGES = {"on the way": [0.06, 0.15], "at the last moment": [0.03, 0.04]}
@@ -14,7 +14,7 @@ NUDGES = {"on the way": [0.06, 0.15], "at the last moment": [0.03, 0.04]}
 
 
 def attempts() -> Figures:
-    for name in (name for name in task_names() if name.startswith("arm-")):
+    for name in TASKS:
         shares = []
         for seed in range(3):
             one = record_unsteady(name, f"{name}-{seed}", seed, cameras=())
