@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from typing import Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from imitate.core.errors import InputError
 from imitate.core.rollout import rollout
 from imitate.core.spec import Array, Arrays, Feature
 from imitate.envs.observing import Observing
+from imitate.envs.states import is_circumstance
 
 Origin = Literal["saved state", "rebuilt state", "seed"]
 
@@ -63,6 +65,8 @@ def start_of(env: Env, episode: Episode) -> tuple[Origin, Start]:
     state = episode.state_at(0) if episode.states else {}
     if is_own_state(env, state):
         return "saved state", Start(seed, state)
+    if state and state.keys() == set(filterfalse(is_circumstance, _state_fields(env))):
+        return "rebuilt state", Start(seed, state)
     first = {name: episode.observations[name][0] for name in comparable(env, episode)}
     if rebuilt := rebuilt_start(env, state, first):
         return "rebuilt state", Start(seed, rebuilt)
@@ -76,6 +80,12 @@ def start_of(env: Env, episode: Episode) -> tuple[Origin, Start]:
         "observation. Record episodes with their seeds or states, or look at these with "
         "`imitate data view`."
     )
+
+
+def without_circumstances(episode: Episode) -> Episode:
+    """So that the task which replays it decides the physics, delay, noise and looks."""
+    kept = {name: own for name, own in (episode.states or {}).items() if not is_circumstance(name)}
+    return replace(episode, states=kept or None)
 
 
 def is_own_state(env: Env, state: Arrays) -> bool:

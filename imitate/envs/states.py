@@ -4,6 +4,15 @@ import numpy as np
 
 from imitate.core.errors import InputError, unknown
 from imitate.core.spec import Arrays
+from imitate.envs.dynamics import LIMITS
+
+SURROUNDINGS = ("distractors", "light", "camera_offsets", "colours", "nudge")
+CIRCUMSTANCES = (*LIMITS, "pending_actions", "noise_seed", *SURROUNDINGS)
+"""The fields, or whole tables of them, that hold what a task file randomises."""
+
+
+def is_circumstance(field: str) -> bool:
+    return field.partition(".")[0] in CIRCUMSTANCES
 
 
 def restore(fields: Arrays, world: int, saved: Arrays | None) -> None:
