@@ -135,7 +135,7 @@ class Tutored:
         return lambda worlds, vectors, proposals, insights: (proposals, 0 * proposals)
 
     @torch.no_grad()
-    def learn(self, experience, done):
+    def learn(self, experience):
         own, target = self.correction, tensors(experience.observations)["target"]
         wanted = own.offsets(target, torch.from_numpy(experience.proposals))
         features = own.trunk(own.entry(self.groundwork.inputs(experience)))

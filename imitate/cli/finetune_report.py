@@ -3,7 +3,7 @@
 from imitate.cli.layout import report, table
 from imitate.commands.finetune import Finetuning
 from imitate.core.progress import counted
-from imitate.finetuning.point import sparkline
+from imitate.finetuning.judging.point import sparkline
 
 
 @report.register

@@ -12,12 +12,12 @@ from imitate.core import seeds
 from imitate.core.errors import InputError, require_between
 from imitate.core.process import Interrupted, stop_requests
 from imitate.core.progress import log, progress_bar
-from imitate.finetuning.point import Point
+from imitate.finetuning.judging.point import Point
 
 if TYPE_CHECKING:
     from imitate.commands.finetune_output import Output
     from imitate.finetuning.campaign import Campaign
-    from imitate.finetuning.marks import Marks
+    from imitate.finetuning.judging.marks import Marks
 
 WORLDS, WORLDS_WITH_CAMERAS = 128, 32
 DEMONSTRATED_SHARE = 4
@@ -106,7 +106,7 @@ def finetune(
     require_between("minutes", minutes, 0.05, 100_000)
     require_between("steps", steps, 1, 10**12)
     require_between("seed", seed, 0, seeds.LARGEST)
-    require_between("learning-rate", learning_rate, 1e-12, 1e12)
+    require_between("learning-rate", learning_rate, 1e-9, 10**6)
     require_between("trials", trials, 2, 1_000_000)
     if method not in (None, "off-policy", "ppo"):
         raise InputError(f"there is no method '{method}'. Choose off-policy or ppo.")
@@ -116,8 +116,9 @@ def finetune(
     from imitate.commands.finetune_output import Keeper, Output
     from imitate.commands.finetune_picture import draw_curve
     from imitate.envs.judged import judged_by, name_of
+    from imitate.finetuning.brief import Brief
     from imitate.finetuning.budget import INTERRUPTED, Budget
-    from imitate.finetuning.campaign import Brief, Campaign
+    from imitate.finetuning.campaign import Campaign
     from imitate.learn.devices import choose_device
 
     trainee = find_trainee(policy, task)
@@ -138,6 +139,7 @@ def finetune(
             spec=trainee.policy.spec,
             base=partial(trainee.policy.actor, task=trainee.told),
             architecture=trainee.architecture(),
+            extremes=trainee.extremes(),
             episodes=material.episodes,
             method=method,
             learning_rate=learning_rate,
@@ -166,7 +168,7 @@ def finetune(
 
 
 def _result(campaign: "Campaign", output: "Output", is_saved: bool) -> Finetuning:
-    measure, spent, curve = campaign.judge.measure, campaign.spent, campaign.standings.curve
+    measure, spent, curve = campaign.judge.measure, campaign.spent, campaign.contest.standings.curve
     (before, before_interval), (after, after_interval) = (
         _estimate(marks, measure) for marks in (campaign.before, campaign.after)
     )

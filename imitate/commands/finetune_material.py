@@ -13,13 +13,14 @@ from imitate.core.episode import Episode
 from imitate.core.errors import InputError
 from imitate.core.files import reading
 from imitate.core.progress import counted, log
-from imitate.core.spec import Spec, conflicts
+from imitate.core.spec import Array, Spec, conflicts
 from imitate.data.dataset import Dataset
 from imitate.data.opening import open_dataset, require_trainable
 from imitate.data.reading import Reading
 from imitate.envs.catalogue import find_task
 from imitate.envs.task import Task
 from imitate.learn.gathering import read_steps, select, usable_ids
+from imitate.learn.mixing import from_robot, matched
 from imitate.learn.task_conditioning import learned_as, learned_from
 from imitate.policy.architecture import Architecture
 from imitate.policy.condition import CONDITION, without_condition
@@ -62,7 +63,22 @@ class Trainee:
             angles=own.angles,
             quaternions=own.quaternions,
             bearings=own.bearings,
+            action_angles=own.action_angles,
+            action_quaternions=own.action_quaternions,
         )
+
+    def extremes(self) -> list[Array]:
+        """Actions that enclose all that a network and its corrections can propose."""
+        stack = self.stack
+        corrections = [layer.correction for layer in stack.layers if layer.task == self.told]
+        ends = [end.numpy() for own in corrections for end in (own.low, own.high)]
+        if stack.base.kind == "network":
+            shape = schema.parse(Architecture, stack.base.settings, self.path)
+            for name, pick in ("low", min), ("high", max):
+                end = np.array([pick(own, default=0) for own in shape.classes], np.float32)
+                end[shape.continuous_columns] = stack.tensors[f"codec.{name}"]
+                ends.append(end)
+        return ends
 
 
 @dataclass(frozen=True)
@@ -98,7 +114,8 @@ def read_material(
     """The episodes that `train` would use, or as many as there is room for, from every dataset."""
     trained = trainee.policy.origin.training
     options = {key.name: trained[key.name] for key in fields(Reading) if key.name in trained}
-    datasets = [open_dataset(path, **options) for path in paths]
+    if not (datasets := [open_dataset(path, **options) for path in paths]):
+        raise InputError("no demonstrations were given. Give --demos those that it learned from.")
     if mask is None and any(trained.get("mask") in dataset.masks for dataset in datasets):
         mask = trained["mask"]
     offered = [
@@ -131,6 +148,7 @@ def _showing(trainee: Trainee, datasets: list[Dataset]) -> list[Dataset]:
     tasks, path, kept = trainee.policy.tasks, trainee.path, []
     for dataset in datasets:
         require_trainable(dataset)
+    for dataset in matched(datasets, from_robot(datasets)):
         if dataset.task and learned_from(dataset, tasks, path) != trainee.told:
             log.info(f"left out   {dataset.path}, which shows another task")
         elif found := conflicts(trainee.policy.spec, dataset.spec):
@@ -173,4 +191,6 @@ def _reading_all(spec: Spec) -> Architecture:
         quaternions=tuple(
             Input(n, q.start, q.start + 4) for n, f in vectors.items() for q in f.quaternions or ()
         ),
+        action_angles=spec.action.angles or (),
+        action_quaternions=tuple(own.start for own in spec.action.quaternions or ()),
     )

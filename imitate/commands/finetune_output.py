@@ -13,9 +13,9 @@ from imitate.core.errors import InputError
 from imitate.core.files import reading, require_writable, write_bytes
 from imitate.core.progress import log
 from imitate.core.spec import Arrays
+from imitate.finetuning.judging.playoff import Candidate
+from imitate.finetuning.judging.point import Point, sparkline
 from imitate.finetuning.methods import Method
-from imitate.finetuning.playoff import Candidate
-from imitate.finetuning.point import Point, sparkline
 from imitate.learn.checkpoint import Checkpoint, identity
 from imitate.policy import corrected_file
 from imitate.policy.corrected import Layer

@@ -9,7 +9,7 @@ from matplotlib import ticker
 from imitate.commands.figures import drawing, label
 from imitate.commands.finetune import Finetuning
 from imitate.core.evaluation import wilson_interval
-from imitate.finetuning.point import Point
+from imitate.finetuning.judging.point import Point
 
 
 def draw_curve(path: Path, result: Finetuning, title: str) -> None:

@@ -41,6 +41,10 @@ class Arena:
     base: Callable[[int], Actor]
     """Makes the starting policy's actor for so many worlds."""
 
+    @property
+    def has_cameras(self) -> bool:
+        return any(feature.kind == "image" for feature in self.spec.observations.values())
+
     def play(self, explorer: Explorer, starts: Iterable[Start]) -> Experience:
         """One episode from each start. Use it from the thread that made `env`, which may draw."""
         guided = _Guided(self.base(self.env.size), explorer, self.env.spec)

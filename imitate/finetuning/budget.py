@@ -6,10 +6,9 @@ import time
 from dataclasses import dataclass
 
 INTERRUPTED, OUT_OF_TIME, OUT_OF_STEPS = "interrupted", "out of time", "out of steps"
+RELIABLE = "reliable"
 SAVING_SECONDS = 1.5
 """Kept for writing the policy and its picture."""
-LEEWAY = 0.1
-"""Time must lead the steps by this share to count, so that a seed can decide the result."""
 
 
 class Halt(Exception):  # noqa: N818 (it is a decision, not a fault)
@@ -46,10 +45,3 @@ class Budget:
             raise Halt(OUT_OF_STEPS)
         if seconds > self.left:
             raise Halt(OUT_OF_TIME)
-
-    def done(self, steps: int, reserve: float) -> float:
-        """The share that learning has spent, if it must leave `reserve` seconds."""
-        timed = self.elapsed / max(self.elapsed + self.left - reserve, self.elapsed)
-        if self.steps is None:
-            return timed
-        return max(steps / self.steps, (timed - LEEWAY) / (1 - LEEWAY))

@@ -1,24 +1,76 @@
 """Demonstrations as Experience. No reward that a file holds is ever believed."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from imitate.core.env import Env
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays, Spec
 from imitate.envs.cameras import rig_for
-from imitate.envs.replay import replay, start_of
+from imitate.envs.replay import replay, start_of, without_circumstances
 from imitate.finetuning.arena import Arena, flattened
 from imitate.finetuning.experience import Experience
+from imitate.learn.demonstrations import true_spans
 
 WAYPOINTS = 20
 """From each episode."""
 
 
-def experience_of(episodes: Sequence[Episode], arena: Arena, spec: Spec) -> Experience:
+def demonstrated(episodes: Sequence[Episode], arena: Arena) -> Experience:
+    """What there is to imitate. Each stretch of steps that were taught is an episode of its own."""
+    whole = _experience_of(episodes, arena, arena.spec)
+    spans = true_spans(np.concatenate([_padded(episode.teaching()[1]) for episode in episodes]))
+    rows = np.concatenate([np.arange(first, last + 1) for first, last in spans])
+    left = spans[:, 1].repeat(spans[:, 1] - spans[:, 0] + 1) - rows
+    actions = np.where(left[:, None] > 0, whole.actions[rows], 0)
+    return replace(whole[rows], left=left, actions=actions)
+
+
+def replayed(episodes: Sequence[Episode], arena: Arena) -> tuple[Experience | None, list[Arrays]]:
+    """Those whose start the task can repeat, played again; and states from the ones that succeed.
+
+    However far a replay strays, it is something that can happen in the task, with the task's own
+    rewards. That is not so of a recording from a robot, another simulator or another reward.
+    """
+    env = rig_for(arena.env, arena.spec).filming()
+    episodes = list(map(without_circumstances, episodes))
+    repeatable = [(str(n), own) for n, own in enumerate(episodes) if _is_repeatable(own, env)]
+    again, rewards, exemplary = [], [], []
+    for rerun in replay(env, repeatable):
+        episode = rerun.replayed
+        if episode.rewards is not None and np.isfinite(episode.rewards).all():
+            again.append(episode)
+            rewards.append(_padded(episode.rewards))
+            # What succeeds is imitated, but a teacher who had to step in did not approve.
+            labels, taught = rerun.recorded.teaching()
+            exemplary.append(taught.all() and np.array_equal(labels, rerun.recorded.actions))
+    if not again:
+        return None, []
+    experience = _experience_of(again, arena, arena.env.spec)
+    success = experience.success & np.repeat(exemplary, list(map(len, rewards)))
+    waypoints = [
+        episode.state_at(step) | ({"steps": np.zeros(())} if "steps" in episode.states else {})
+        for episode in again
+        if episode.success and episode.states
+        for step in np.linspace(0, len(episode), WAYPOINTS, endpoint=False, dtype=int)
+    ]
+    paid = np.concatenate(rewards).astype(np.float32)
+    return replace(experience, rewards=paid, success=success), waypoints
+
+
+def _is_repeatable(episode: Episode, env: Env) -> bool:
+    try:
+        origin, _ = start_of(env, episode)
+    except InputError:
+        return False
+    # A robot's episodes have seeds too, but those only number them.
+    return origin != "seed" or episode.rewards is not None
+
+
+def _experience_of(episodes: Sequence[Episode], arena: Arena, spec: Spec) -> Experience:
     """With the vectors that `spec` names, and rewards of 0."""
     lengths = np.array([len(episode) + 1 for episode in episodes])
     vectors = [flattened(_whole(episode, spec), spec) for episode in episodes]
@@ -45,34 +97,8 @@ def experience_of(episodes: Sequence[Episode], arena: Arena, spec: Spec) -> Expe
         rewards=np.zeros(len(actions), np.float32),
         left=np.concatenate([np.arange(length)[::-1] for length in lengths]),
         terminated=np.repeat([bool(episode.terminated) for episode in episodes], lengths),
-        success=np.repeat([episode.success is not False for episode in episodes], lengths),
+        success=np.repeat([bool(episode.success) for episode in episodes], lengths),
     )
-
-
-def replayed(episodes: Sequence[Episode], arena: Arena) -> tuple[Experience | None, list[Arrays]]:
-    """Those whose start the task can repeat, played again; and states from the ones that succeed.
-
-    However far a replay strays, it is something that can happen in the task, with the task's own
-    rewards. That is not so of a recording from a robot, another simulator or another reward.
-    """
-    env, repeatable = rig_for(arena.env, arena.spec).filming(), []
-    for episode in episodes:
-        with suppress(InputError):
-            start_of(env, episode)
-            repeatable.append((str(len(repeatable)), episode))
-    again = [rerun.replayed for rerun in replay(env, repeatable)]
-    again = [own for own in again if own.rewards is not None and np.isfinite(own.rewards).all()]
-    if not again:
-        return None, []
-    rewards = [_padded(episode.rewards) for episode in again if episode.rewards is not None]
-    experience = experience_of(again, arena, arena.env.spec)
-    waypoints = [
-        episode.state_at(step) | ({"steps": np.zeros(())} if "steps" in episode.states else {})
-        for episode in again
-        if episode.success and episode.states
-        for step in np.linspace(0, len(episode), WAYPOINTS, endpoint=False, dtype=int)
-    ]
-    return replace(experience, rewards=np.concatenate(rewards).astype(np.float32)), waypoints
 
 
 def _whole(episode: Episode, spec: Spec) -> Arrays:

@@ -57,7 +57,8 @@ class Guarded(Observing):
         if not self.has_dense_rewards:
             self._rewards.update(rewards[~diverged].tolist())
         self.divergences += int((diverged & ~self._has_diverged[worlds]).sum())
-        self._has_diverged[worlds] |= diverged
+        # A replay, or an actor with a horizon of its own, plays on after the cut.
+        diverged = self._has_diverged[worlds] = diverged | self._has_diverged[worlds]
         outcome = replace(outcome, rewards=rewards)
         return _ended(outcome, diverged) if diverged.any() else outcome
 
@@ -90,8 +91,10 @@ class GuardedArena(Arena):
     """For a `Guarded` env. No learner ever sees an episode that diverged."""
 
     def play(self, explorer: Explorer, starts: Iterable[Start]) -> Experience:
-        def checked(*asked: Array | Arrays) -> tuple[Array, Array]:
-            actions, offsets = explorer(*asked)  # type: ignore[arg-type]
+        def checked(
+            worlds: Array, vectors: Arrays, proposals: Array, insights: Array
+        ) -> tuple[Array, Array]:
+            actions, offsets = explorer(worlds, vectors, proposals, insights)
             if not (np.isfinite(actions).all() and np.isfinite(offsets).all()):
                 raise DivergedError("the correction's actions are not finite")
             return actions, offsets

@@ -53,8 +53,8 @@ class Learner(Protocol):
     def explorer(self) -> Explorer:
         """For the next round. It shares nothing with what `learn` changes."""
 
-    def learn(self, experience: Experience, done: float) -> None:
-        """From the latest round, with this share of the budget spent. May raise DivergedError."""
+    def learn(self, experience: Experience) -> None:
+        """From the latest round. May raise DivergedError."""
 
     def candidate(self) -> Correction:
         """A copy, on the CPU, of the best that it has to offer now."""

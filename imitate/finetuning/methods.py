@@ -8,11 +8,12 @@ import torch
 
 from imitate.core.spec import Feature
 from imitate.finetuning.learner import Groundwork, Learner
+from imitate.learn.devices import as_current
 from imitate.policy.architecture import Architecture
 
 LEARNERS = {
-    "off-policy": "imitate.finetuning.off_policy:OffPolicy",
-    "ppo": "imitate.finetuning.on_policy:OnPolicy",
+    "off-policy": "imitate.finetuning.off_policy.learner:OffPolicy",
+    "ppo": "imitate.finetuning.on_policy.learner:OnPolicy",
 }
 MANY_COMPONENTS = 16
 """More than two arms and their grippers have."""
@@ -30,7 +31,8 @@ class Method:
 
     def learner(self, groundwork: Groundwork, seed: int, device: torch.device) -> Learner:
         kind = pkgutil.resolve_name(LEARNERS[self.name])
-        return kind(groundwork, self.settings, seed=seed, device=device)
+        with as_current(device):
+            return kind(groundwork, self.settings, seed=seed, device=device)
 
 
 def choose_method(

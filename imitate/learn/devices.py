@@ -83,6 +83,11 @@ def bfloat16(device: torch.device, enabled: bool) -> AbstractContextManager[obje
     )
 
 
+def as_current(device: torch.device) -> AbstractContextManager[object]:
+    """CUDA's streams and graphs are made on a thread's current GPU, which at first is number 0."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+
+
 def own_noise(device: torch.device) -> AbstractContextManager[object]:
     """After the block, torch's default generators are as they were before it."""
     return torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 
 from imitate.core.spec import Feature, Spec
 from imitate.policy.architecture import Architecture
@@ -78,7 +79,10 @@ class Correction(nn.Module):
     def actions(self, offsets: Tensor, proposals: Tensor) -> Tensor:
         if self.choices:
             return self.low + self.logits(offsets, proposals).argmax(dim=1, keepdim=True)
-        return torch.addcmul(proposals, offsets, self.scale).clamp(self.low, self.high)
+        actions = torch.addcmul(proposals, offsets, self.scale).clamp(self.low, self.high)
+        for first in self.architecture.action_quaternions:
+            actions[:, first : first + 4] = normalize(actions[:, first : first + 4], dim=1)
+        return actions
 
     def offsets(self, actions: Tensor, proposals: Tensor) -> Tensor:
         """Those that would turn continuous proposals into these actions."""

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -16,13 +17,14 @@ from imitate.commands import finetune_material
 from imitate.core import seeds
 from imitate.finetuning import methods
 from imitate.finetuning.learner import DivergedError
+from imitate.finetuning.off_policy import learner as off_policy
 from imitate.policy.corrected_file import MOST_LAYERS
 from imitate.policy.file import read_policy
 from tests import aiming
 from tests.aiming import Tutored
 from tests.coarse_to_fine.test_stored import SEEN, blind  # noqa: F401 (a fixture)
 from tests.conftest import ROOT
-from tests.demos import write_demos
+from tests.demos import answers, write_demos
 
 SMALL = {"updates": 60, "width": 32, "depth": 1, "chunk": 2, "learning_rate": 0.02, "held_out": 0}
 
@@ -52,6 +54,13 @@ def tutored(monkeypatch):
     """Call it with what should happen after each round of learning."""
     monkeypatch.setitem(methods.LEARNERS, "off-policy", "tests.aiming:Tutored")
     return lambda afterwards: monkeypatch.setattr(Tutored, "afterwards", afterwards)
+
+
+@pytest.fixture
+def brisk(monkeypatch):
+    """The real off-policy learner, with almost no warm-up."""
+    settings = partial(off_policy.OffPolicySettings, warm_up=10, batch_size=32)
+    monkeypatch.setattr(off_policy, "OffPolicySettings", settings)
 
 
 @pytest.fixture
@@ -90,8 +99,21 @@ def test_stops_once_reliable_and_reports_what_eval_finds(clone, demos, tutored, 
     assert origin.learned == imitate.load_policy(clone).origin.learned
 
 
+def test_the_real_learner_improves_a_poor_clone_of_a_real_task(finetune, tmp_path, monkeypatch):
+    task, few, own = (tmp_path / name for name in ("brief.toml", "few.hdf5", "own.safetensors"))
+    task.write_text('extends = "fetch-reach"\nhorizon = 10\n')
+    imitate.record(str(task), few, episodes=3)
+    imitate.train(few, out=own, **SMALL | {"chunk": 1})
+    monkeypatch.setattr("imitate.commands.finetune.WORLDS", 32)
+    result = finetune(own, demos=few, steps=7000, trials=64, minutes=60, device="cpu")
+    assert result.method == "off-policy"
+    assert result.after > result.before + 0.3
+
+
 @pytest.mark.parametrize("method", ["off-policy", "ppo"])
-def test_ruinous_learning_rate_returns_the_starting_policy(finetune, clone, tmp_path, method):
+def test_ruinous_learning_rate_returns_the_starting_policy(
+    finetune, brisk, clone, tmp_path, method
+):
     result = finetune(method=method, learning_rate=1000, steps=1500)
     assert (tmp_path / "new.safetensors").read_bytes() == clone.read_bytes()
     assert not result.improved
@@ -249,7 +271,7 @@ def test_policy_from_pixels_improves_without_seeing_the_state(finetune, tutored,
     assert header.settings["corrections"][0]["architecture"]["inputs"] == []
 
 
-def test_discrete_policy_is_accepted(finetune, tmp_path):
+def test_discrete_policy_is_accepted(finetune, brisk, tmp_path):
     choices, own = tmp_path / "choices.hdf5", tmp_path / "own.safetensors"
     imitate.record("aim-left-or-right", choices, episodes=40)
     imitate.train(choices, out=own, **SMALL)
@@ -266,7 +288,7 @@ def test_coarse_to_fine_policy_practises_on_what_it_senses(
     tmp_path,
     monkeypatch,
 ):
-    def nudge(learner, experience, done):
+    def nudge(learner, experience):
         learner.correction.exit.bias.data.fill_(0.5)
         lengths.append(experience.left.max())
 
@@ -318,6 +340,39 @@ def test_robots_data_is_imitated_but_never_replayed(
     assert (len(laid[0].demonstrated.firsts), len(laid[0].replayed.firsts)) == (25, 20)
 
 
+def test_robots_pictures_are_scaled_as_they_were_for_training(finetune, tutored, tmp_path):
+    films, own = tmp_path / "films.hdf5", tmp_path / "own.safetensors"
+    imitate.record("aim", films, episodes=2, cameras="front", image_size=16)
+    filmed = {"front": np.zeros((3, 24, 32, 3), np.uint8)}, np.zeros((3, 2))
+    robot = write_demos(tmp_path / "robot.hdf5", [filmed])
+    imitate.train(films, robot, out=own, batch_size=2, **SMALL | {"updates": 1})
+    result = finetune(own, demos=[films, robot], steps=40, trials=2)
+    assert result.stop_reason == "out of steps"
+    assert result.env_steps > 2 * aiming.HORIZON
+
+
+def test_a_correction_of_zero_is_the_starting_policy(finetune, tutored, clone, monkeypatch):
+    """Even in places that the few episodes of its set-up did not show."""
+    laid, targets = [], np.float32([[-1, -1], [1, 1], [-1, 1]])
+    tutored(lambda learner, _: laid.append(learner.groundwork.correction))
+    monkeypatch.setattr(finetune_material, "MOST_STEPS", 1)
+    finetune(steps=30, trials=2)
+    proposals = torch.tensor(answers(imitate.load_policy(clone), targets)).float()
+    assert torch.equal(laid[0].actions(0 * proposals, proposals), proposals)
+
+
+def test_a_curve_has_one_measure_though_success_is_first_told_late(finetune, tutored, monkeypatch):
+    def step(env, worlds, actions):
+        env._judged = bool(learned)
+        return plain(env, worlds, actions)
+
+    learned, plain = [], aiming.Aim.step
+    monkeypatch.setattr(aiming.Aim, "step", step)
+    tutored(lambda *_: learned.append(True))
+    curve = finetune(steps=1000).curve
+    assert (curve[0].success, curve[-1].success) == (0, 1)
+
+
 def test_success_is_the_reward_where_there_is_no_other(finetune, tutored):
     rewards = set()
     tutored(lambda _, experience: rewards.update(experience.rewards))
@@ -350,6 +405,8 @@ def test_bad_requests_are_refused_and_nothing_is_lost(finetune, clone, demos, tm
         "would lose an input": {"out": clone, "overwrite": True},
         "does not fit": {"demos": alien},
         "unknown reward 'lazzy'. Did you mean 'lazy'": {"reward": "lazzy"},
+        "no demonstrations were given": {"demos": []},
+        "learning-rate is": {"learning_rate": 1e9},
         "no method 'sac'": {"method": "sac"},
         "minutes is nan": {"minutes": float("nan")},
     }.items():

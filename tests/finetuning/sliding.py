@@ -15,6 +15,7 @@ from imitate.finetuning.rounds import rounds
 from imitate.policy.architecture import Architecture
 from imitate.policy.inputs import Input
 
+CPU = torch.device("cpu")
 SEEN = {"place": Feature("vector", (1,), "float32")}
 SHAPE = Architecture((Input("place", 0, 1),), (), 1, 1, 1, 32, 2, "none", 1, ())
 
@@ -95,7 +96,7 @@ def groundwork_for(env, act, episodes=()):
 
 def practised(groundwork, learner, times):
     """Its candidate after so many more rounds."""
-    for latest in islice(rounds(groundwork.arena, learner, starts(), lambda: 0), times):
+    for latest in islice(rounds(groundwork.arena, learner, starts(), CPU), times):
         latest.learning.result()
     return learner.candidate()
 

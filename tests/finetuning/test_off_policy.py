@@ -12,17 +12,18 @@ from imitate.core.actor import Reflex
 from imitate.core.episode import Episode, collect
 from imitate.core.rollout import rollout
 from imitate.envs.catalogue import find_task
-from imitate.finetuning.action_values import actor_loss
 from imitate.finetuning.arena import Arena
 from imitate.finetuning.demonstrations import replayed
 from imitate.finetuning.experience import Experience
-from imitate.finetuning.hindsight import has_goals, in_hindsight
 from imitate.finetuning.learner import DivergedError
-from imitate.finetuning.off_policy import OffPolicy, OffPolicySettings
+from imitate.finetuning.off_policy.action_values import actor_loss
+from imitate.finetuning.off_policy.hindsight import has_goals, in_hindsight
+from imitate.finetuning.off_policy.learner import OffPolicy, OffPolicySettings
+from imitate.finetuning.off_policy.replay_memory import ReplayMemory
+from imitate.finetuning.off_policy.returns import n_step
 from imitate.finetuning.practice import practice_starts
-from imitate.finetuning.replay_memory import ReplayMemory
-from imitate.finetuning.returns import n_step
 from tests.finetuning.sliding import (
+    CPU,
     Hop,
     Retire,
     Slide,
@@ -32,7 +33,6 @@ from tests.finetuning.sliding import (
     starts,
 )
 
-CPU = torch.device("cpu")
 QUICK = OffPolicySettings(
     width=32,
     episodes=64,
@@ -99,7 +99,7 @@ def test_a_loss_that_is_not_finite_is_named():
     groundwork = groundwork_for(Slide(), flee)
     spoilt = replace(groundwork.first, rewards=groundwork.first.rewards * np.nan)
     with pytest.raises(DivergedError, match="critics' loss"):
-        learner_for(groundwork).learn(spoilt, 0)
+        learner_for(groundwork).learn(spoilt)
 
 
 def test_the_discrete_actor_loss_is_the_expected_value_negated():
@@ -111,7 +111,7 @@ def test_the_discrete_actor_loss_is_the_expected_value_negated():
 def test_n_step_targets_stay_within_their_episode():
     left, nothing = np.array([3, 2, 1, 0, 2, 1, 0]), np.zeros((7, 1))
     rewards, ends = np.array([1.0, 2, 4, 0, 8, 16, 0]), np.arange(7) > 3
-    experience = Experience({}, nothing, nothing, nothing, nothing, rewards, left, ends, ends)
+    experience = Experience({}, nothing, nothing, nothing, nothing, rewards, left, ends, left < 0)
     earned, weights, later = n_step(experience, 2, 0.5)
     assert earned.tolist() == [2, 4, 4, 16, 16]
     assert weights.tolist() == [0.25, 0.25, 0.5, 0, 0]

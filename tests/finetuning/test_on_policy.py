@@ -9,13 +9,13 @@ import torch
 
 from imitate.core.episode import Episode
 from imitate.core.errors import InputError
-from imitate.finetuning import gae
-from imitate.finetuning.dapg import demonstration_weight
 from imitate.finetuning.experience import Experience
 from imitate.finetuning.learner import DivergedError
-from imitate.finetuning.on_policy import OnPolicy, OnPolicySettings
-from imitate.finetuning.ppo import clipped_objective
-from imitate.finetuning.state_value import StateValue
+from imitate.finetuning.on_policy import gae
+from imitate.finetuning.on_policy.dapg import demonstration_weight
+from imitate.finetuning.on_policy.learner import OnPolicy, OnPolicySettings
+from imitate.finetuning.on_policy.ppo import clipped_objective
+from imitate.finetuning.on_policy.state_value import StateValue
 from tests.finetuning.sliding import (
     SHAPE,
     Hop,
@@ -57,7 +57,7 @@ def paying_one(*episodes):
     steps, ends = np.transpose(episodes)
     left = np.concatenate([np.arange(own + 1)[::-1] for own in steps])
     nothing, terminated = np.zeros((len(left), 1)), ends.astype(bool).repeat(steps + 1)
-    return Experience({}, *[nothing] * 4, 1.0 * (left > 0), left, terminated, terminated)
+    return Experience({}, *[nothing] * 4, 1.0 * (left > 0), left, terminated, left < 0)
 
 
 def test_continuous_policy_turns_from_the_worst_action_to_the_best():
@@ -106,7 +106,7 @@ def test_stale_round_is_weighed_by_the_explorers_own_probabilities(monkeypatch):
         found.append(ratios.detach())
         return clipped_objective(ratios, *rest)
 
-    monkeypatch.setattr("imitate.finetuning.on_policy.clipped_objective", watched)
+    monkeypatch.setattr("imitate.finetuning.on_policy.learner.clipped_objective", watched)
     groundwork = groundwork_for(Slide(), flee)
     practised(groundwork, learner_for(groundwork, epochs=1), 2)
     fresh, stale = ((ratios - 1).abs().max() for ratios in found)
@@ -145,18 +145,18 @@ def test_infinite_reward_is_named_as_divergence():
     played = groundwork.arena.play(learner.explorer(), islice(starts(), 8))
     played.rewards[0] = np.inf
     with pytest.raises(DivergedError, match="critic's loss"), np.errstate(invalid="ignore"):
-        learner.learn(played, 0)
+        learner.learn(played)
 
 
 def test_copied_state_resumes_the_same_learning():
     groundwork = groundwork_for(Slide(), flee)
     old, new = (learner_for(groundwork, memory=1) for _ in range(2))
     played = groundwork.arena.play(old.explorer(), islice(starts(), 64))
-    old.learn(played, 0)
+    old.learn(played)
     for name, tensor in new.state().items():
         tensor.copy_(old.state()[name])
     for learner in (old, new):
-        learner.learn(groundwork.arena.play(learner.explorer(), islice(starts(), 64)), 0)
+        learner.learn(groundwork.arena.play(learner.explorer(), islice(starts(), 64)))
     went_on, resumed = (actions_at(PLACES, own.candidate(), flee) for own in (old, new))
     assert went_on.tolist() == resumed.tolist() != PLACES.tolist()
 

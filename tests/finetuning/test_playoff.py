@@ -11,10 +11,10 @@ from scipy import stats
 from imitate.core.env import Start
 from imitate.core.spec import Feature
 from imitate.finetuning.budget import Budget
-from imitate.finetuning.judge import Judge, is_reliable
-from imitate.finetuning.marks import Marks, doubt
+from imitate.finetuning.judging.judge import Judge, is_reliable
+from imitate.finetuning.judging.marks import Marks, doubt
+from imitate.finetuning.judging.playoff import Candidate, play_off
 from imitate.finetuning.methods import choose_method
-from imitate.finetuning.playoff import Candidate, play_off
 from tests.aiming import Aim
 
 

@@ -25,6 +25,7 @@ from imitate.policy.stored import restore_network
 from tools.benchmarks.harness import DATA, FETCH, PEER_PYTHON, PEERS, ROOT, compared, run
 
 SECONDS, WORLDS, POINTS = 40, 64, 8
+CPU = torch.device("cpu")
 
 
 def practise(name, policy, demos, mask):
@@ -39,9 +40,9 @@ def practise(name, policy, demos, mask):
         arena = Arena(env, network.spec, partial(ChunkActor, network, sample=False, batched=True))
         first = islice(starts, method.settings.episodes)
         groundwork = lay(arena, method.shaped(trainee.architecture()), episodes, first)
-        learner = method.learner(groundwork, 0, torch.device("cpu"))
+        learner = method.learner(groundwork, 0, CPU)
         steps, outcomes, ready = 0, [], time.perf_counter()
-        for latest in rounds(arena, learner, starts, lambda: 0):
+        for latest in rounds(arena, learner, starts, CPU):
             played, now = latest.experience, time.perf_counter()
             steps += len(played.steps)
             outcomes += [(now - began, success) for success in played.success[played.firsts]]

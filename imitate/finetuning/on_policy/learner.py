@@ -10,15 +10,15 @@ import torch
 from torch import Tensor
 
 from imitate.core.errors import require_between
-from imitate.finetuning import gae
 from imitate.finetuning.arena import Explorer
-from imitate.finetuning.dapg import demonstration_term, demonstration_weight
-from imitate.finetuning.descent import Descent, shuffled
 from imitate.finetuning.experience import Experience, joined
 from imitate.finetuning.learner import Groundwork
-from imitate.finetuning.ppo import clipped_objective
-from imitate.finetuning.state_value import StateValue
-from imitate.finetuning.stochastic import Sampler, Stochastic
+from imitate.finetuning.on_policy import gae
+from imitate.finetuning.on_policy.dapg import demonstration_term, demonstration_weight
+from imitate.finetuning.on_policy.descent import Descent, shuffled
+from imitate.finetuning.on_policy.ppo import clipped_objective
+from imitate.finetuning.on_policy.state_value import StateValue
+from imitate.finetuning.on_policy.stochastic import Sampler, Stochastic
 from imitate.learn.averaging import Average
 from imitate.learn.objective import Batch
 from imitate.policy.architecture import LIMITS, Trunk
@@ -122,7 +122,7 @@ class OnPolicy:
         random = np.random.default_rng([self._seed, int(self._rounds), len(self._explorers)])
         return Sampler(policy, self._groundwork.arena.env.size, self._settings.persistence, random)
 
-    def learn(self, experience: Experience, done: float) -> None:
+    def learn(self, experience: Experience) -> None:
         rounds = int(self._rounds)
         random = np.random.default_rng([self._seed, rounds, 0])
         self._recent.append(experience)

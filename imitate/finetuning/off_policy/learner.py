@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from imitate.core.errors import require_between
-from imitate.finetuning.action_values import ChoiceValues, ContinuousValues
 from imitate.finetuning.arena import Explorer
-from imitate.finetuning.critics import Critics
 from imitate.finetuning.experience import Experience
-from imitate.finetuning.exploration import Wanderer
-from imitate.finetuning.hindsight import has_goals, in_hindsight
 from imitate.finetuning.learner import DivergedError, Groundwork
-from imitate.finetuning.replay_memory import ReplayMemory
-from imitate.finetuning.transitions import Transitions
+from imitate.finetuning.off_policy.action_values import ChoiceValues, ContinuousValues
+from imitate.finetuning.off_policy.critics import Critics
+from imitate.finetuning.off_policy.exploration import Wanderer
+from imitate.finetuning.off_policy.hindsight import has_goals, in_hindsight
+from imitate.finetuning.off_policy.replay_memory import ReplayMemory
+from imitate.finetuning.off_policy.transitions import Transitions
 from imitate.learn.cuda_graph import Replayed
 from imitate.learn.objective import Batch
 from imitate.learn.optimiser import Optimiser
@@ -112,7 +112,7 @@ class OffPolicy:
         random = np.random.default_rng([self._seed, int(self._updates), self._explorers])
         return Wanderer(self.candidate(), self._arena.env.size, self._settings.noise, random)
 
-    def learn(self, experience: Experience, done: float) -> None:
+    def learn(self, experience: Experience) -> None:
         settings, updates = self._settings, int(self._updates)
         random = np.random.default_rng([self._seed, updates])
         self._remember(experience, random)

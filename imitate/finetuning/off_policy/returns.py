@@ -3,6 +3,7 @@
 import numpy as np
 
 from imitate.core.spec import Array
+from imitate.finetuning.endings import final_values
 from imitate.finetuning.experience import Experience
 
 
@@ -18,4 +19,5 @@ def n_step(experience: Experience, steps: int, discount: float) -> tuple[Array, 
     rewards = experience.rewards[rows[:, None] + np.minimum(ahead, experience.left[rows, None])]
     later = rows + spans
     ends = experience.terminated[later] & (experience.left[later] == 0)
-    return rewards @ discount**ahead, discount**spans * ~ends, later
+    earned = rewards @ discount**ahead + discount**spans * final_values(experience, discount)[later]
+    return earned, discount**spans * ~ends, later

@@ -8,10 +8,10 @@ import torch
 
 from imitate.core import schema
 from imitate.core.spec import Arrays
-from imitate.finetuning.judge import is_reliable
-from imitate.finetuning.marks import Marks, doubt
-from imitate.finetuning.playoff import DECISIVE, ENOUGH, Candidate
-from imitate.finetuning.point import Point
+from imitate.finetuning.judging.judge import is_reliable
+from imitate.finetuning.judging.marks import Marks, doubt
+from imitate.finetuning.judging.playoff import DECISIVE, ENOUGH, Candidate
+from imitate.finetuning.judging.point import Point
 from imitate.policy.corrected_file import with_prefix
 from imitate.policy.correction import Correction
 
@@ -65,6 +65,11 @@ class Standings:
         if self.is_contender(candidate):
             ranked = sorted([candidate, *self.leaders], key=lambda c: c.marks.rank, reverse=True)
             self.leaders = ranked[:FINALISTS]
+
+    def finalists(self, last: Candidate | None) -> list[Candidate]:
+        """The last checkpoint is often the best, however it fared in a few episodes."""
+        latest = [last] if last and self.is_contender(last) else []
+        return list(dict.fromkeys([*self.leaders[:1], *latest, *self.leaders]))[:FINALISTS]
 
     def arrays(self, spent: Spent) -> Arrays:
         """For a checkpoint."""

@@ -13,9 +13,8 @@ ACHIEVED, DESIRED = "achieved_goal", "desired_goal"
 
 def has_goals(arena: Arena) -> bool:
     """A picture may show the goal, and cannot be made to show another."""
-    sees = any(feature.kind == "image" for feature in arena.spec.observations.values())
     is_told = {ACHIEVED, DESIRED} <= arena.env.spec.observations.keys()
-    return is_told and hasattr(arena.env, "goal_rewards") and not sees
+    return is_told and hasattr(arena.env, "goal_rewards") and not arena.has_cameras
 
 
 def in_hindsight(

@@ -36,7 +36,8 @@ class Descent:
         """One update for each of the first dimension of `batches`."""
         self._rate.fill_(rate)
         self._total.zero_()
-        for columns in zip(*batches.values(), strict=True):
+        sent = (values.to(self._rate.device) for values in batches.values())
+        for columns in zip(*sent, strict=True):
             self._step(dict(zip(batches, columns, strict=True)))
         if not all(each.isfinite().all() for each in [self._total, *self._optimiser.parameters]):
             raise DivergedError(f"the {self._name}'s loss is no longer finite")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from imitate.finetuning.budget import Budget
-from imitate.finetuning.judge import BEHIND, Judge
-from imitate.finetuning.marks import Marks, doubt
+from imitate.finetuning.judging.judge import BEHIND, Judge
+from imitate.finetuning.judging.marks import Marks, doubt
 from imitate.policy.correction import Correction
 
 DECISIVE, ENOUGH = 0.005, 0.05

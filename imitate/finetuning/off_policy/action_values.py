@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from imitate.finetuning.critics import Critics
+from imitate.finetuning.off_policy.critics import Critics
 from imitate.learn.objective import Batch
 from imitate.policy.correction import Correction
 

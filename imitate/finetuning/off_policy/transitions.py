@@ -5,7 +5,7 @@ import torch
 
 from imitate.finetuning.experience import Experience
 from imitate.finetuning.learner import Groundwork
-from imitate.finetuning.returns import n_step
+from imitate.finetuning.off_policy.returns import n_step
 from imitate.learn.objective import Batch
 
 FURTHEST_SIGHT = 200

@@ -15,7 +15,7 @@ from imitate.envs.cameras import rig_for
 from imitate.envs.overtime import with_time_for
 from imitate.finetuning.budget import OUT_OF_TIME, Budget, Halt
 from imitate.finetuning.guards import Guarded
-from imitate.finetuning.marks import Marks, doubt, marks_of
+from imitate.finetuning.judging.marks import Marks, doubt, marks_of
 from imitate.policy.corrected import CorrectedActor
 from imitate.policy.correction import Correction
 

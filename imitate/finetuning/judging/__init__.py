@@ -1,0 +1,1 @@
+"""Which policy to hand back, decided on seeds that nothing learns from."""

@@ -1,0 +1,1 @@
+"""On-policy learning: PPO, with the demonstration term of DAPG."""
