@@ -32,17 +32,6 @@ STREAMS = (*PICTURES, FLOAT_ARRAY, JOINT_STATE, POSE, TWIST, WRENCH, JOINT_TRAJE
 """Sent over and over. Any other type is an event, as a driver's safety mode is: each message
 matters, and silence is normal."""
 
-COLOUR_CHANNELS = {
-    "rgb8": (3, [0, 1, 2]),
-    "bgr8": (3, [2, 1, 0]),
-    "rgba8": (4, [0, 1, 2]),
-    "bgra8": (4, [2, 1, 0]),
-    "mono8": (1, [0, 0, 0]),
-}
-"""How many channels an encoding has, and which are red, green and blue."""
-DEPTH_UNITS = {"16UC1": ("u2", 0.001), "32FC1": ("f4", 1.0)}
-"""The type of a pixel, and its unit in metres (REP 118)."""
-
 Vector = NDArray[np.float64]
 Picture = NDArray[np.uint8] | NDArray[np.float32]
 """RGB, as (height, width, 3) bytes, or depth, as (height, width) metres."""
@@ -187,20 +176,6 @@ def image(header: Message, picture: Picture) -> Message:
     }
 
 
-def read_image(message: Message) -> Picture:
-    encoding = message["encoding"]
-    if encoding in COLOUR_CHANNELS:
-        channels, order = COLOUR_CHANNELS[encoding]
-        pixels = _pixels(message, "u1", channels)
-        return pixels if encoding == "rgb8" else np.dstack([pixels[..., i] for i in order])
-    if encoding in DEPTH_UNITS:
-        kind, unit = DEPTH_UNITS[encoding]
-        pixels = _pixels(message, (">" if message["is_bigendian"] else "<") + kind, 1)
-        return pixels[..., 0].astype(np.float32) * np.float32(unit)
-    known = ", ".join([*COLOUR_CHANNELS, *DEPTH_UNITS])
-    raise ValueError(f"its encoding is '{encoding}', which is none of {known}")
-
-
 def compressed_image(header: Message, picture: NDArray[np.uint8], quality: int = 95) -> Message:
     """An RGB picture as a JPEG."""
     import cv2
@@ -208,17 +183,6 @@ def compressed_image(header: Message, picture: NDArray[np.uint8], quality: int =
     bgr = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
     _, data = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])
     return {"header": header, "format": "rgb8; jpeg compressed bgr8", "data": data.tobytes()}
-
-
-def read_compressed_image(message: Message) -> NDArray[np.uint8]:
-    """A JPEG or PNG, as RGB."""
-    import cv2
-
-    data = np.frombuffer(message["data"], np.uint8)
-    bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
-    if bgr is None:
-        raise ValueError(f"its data, of the format '{message['format']}', is no JPEG or PNG")
-    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8)
 
 
 def gripper_goal(position: float, max_effort: float = 0.0) -> Message:
@@ -234,19 +198,6 @@ def parallel_gripper_goal(joint: str, position: float, max_effort: float = 0.0) 
     """The goal of a ParallelGripperCommand action. With no effort, the controller uses its own."""
     effort = [max_effort] if max_effort else []
     return {"command": joint_state(header(0), [joint], [position], effort=effort)}
-
-
-def _pixels(message: Message, kind: str, channels: int) -> NDArray[Any]:
-    """A read-only view of an Image, without the padding that may end each row."""
-    height, width, step = message["height"], message["width"], message["step"]
-    row = width * channels * np.dtype(kind).itemsize
-    if min(height, width) < 1 or step < row or len(message["data"]) != height * step:
-        raise ValueError(
-            f"{len(message['data']):,} bytes in rows of {step:,} are not a picture of "
-            f"{width}×{height} in {message['encoding']}"
-        )
-    rows = np.frombuffer(message["data"], np.uint8).reshape(height, step)
-    return rows[:, :row].view(kind).reshape(height, width, channels)
 
 
 def _floats(values: ArrayLike) -> list[float]:

@@ -64,7 +64,7 @@ def late_publishers_of_any_quality(ours, peer):
             ours.subscribe(topic, type, got.append)
             repeat(peer, topic, message, qos)
     until(lambda: all(heard))
-    assert (m.read_image(heard[-1][0]) == 7).all()
+    assert (specimens.picture(heard[-1][0]) == 7).all()
 
 
 def events_come_once_even_if_latched_earlier(ours, peer):

@@ -6,6 +6,7 @@ import time
 import numpy as np
 from numpy.testing import assert_allclose
 
+from imitate.data.formats.ros_messages import compressed_pixels, raw_pixels
 from imitate.robot import messages as m
 
 HEADER = m.header(1700000000.25, "base")
@@ -41,6 +42,11 @@ ARRIVED = {
 """What the other node finds in the fields of SENT, as ros_peer.py lists them."""
 
 
+def picture(message):
+    pixels, kept = raw_pixels(message) if "encoding" in message else compressed_pixels(message)
+    return pixels[..., kept]
+
+
 def elbow_and_wrist(message):
     return [m.read_joint_state(message)[name] for name in ("elbow", "wrist")]
 
@@ -51,9 +57,9 @@ READ = {
     "/from/twist": (m.TWIST, m.read_twist, [1, 2, 3, 4, 5, 6]),
     "/from/wrench": (m.WRENCH, m.read_wrench, [1, 2, 3, 4, 5, 6]),
     "/from/array": (m.FLOAT_ARRAY, m.read_float_array, [0.1, math.nan]),
-    "/from/image": (m.IMAGE, m.read_image, COLOURS),
-    "/from/depth": (m.IMAGE, m.read_image, [[1.0, 0.258]]),
-    "/from/compressed": (m.COMPRESSED_IMAGE, m.read_compressed_image, COLOURS),
+    "/from/image": (m.IMAGE, picture, COLOURS),
+    "/from/depth": (m.IMAGE, picture, [[[1000], [258]]]),
+    "/from/compressed": (m.COMPRESSED_IMAGE, picture, COLOURS),
     "/from/bool": (m.BOOL, lambda message: message["data"] is True, True),
     "/from/string": (m.STRING, lambda message: message["data"] == "réady", True),
 }

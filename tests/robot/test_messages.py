@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_typestore
 
 from imitate.robot import messages as m
 from imitate.robot import rosbridge_wire as wire
-from tests.robot.specimens import COLOURS, HEADER, SENT
+from tests.robot.specimens import COLOURS, HEADER, SENT, picture
 
 BUILT = [
     *SENT.values(),
@@ -73,46 +73,9 @@ def test_joint_states_may_omit_a_field_but_not_a_joint():
         m.read_joint_state(state, "velocity")
 
 
-def one_row(encoding, data, width=1, big=0):
-    size = {"height": 1, "width": width, "step": len(data)}
-    return size | {"encoding": encoding, "is_bigendian": big, "data": data}
-
-
-@pytest.mark.parametrize(
-    ("message", "pixel"),
-    [
-        (one_row("rgb8", b"\1\2\3\0"), [1, 2, 3]),
-        (one_row("bgr8", b"\1\2\3"), [3, 2, 1]),
-        (one_row("rgba8", b"\1\2\3\4"), [1, 2, 3]),
-        (one_row("bgra8", b"\1\2\3\4"), [3, 2, 1]),
-        (one_row("mono8", b"\7"), [7, 7, 7]),
-        (one_row("16UC1", struct.pack(">Hx", 1500), big=1), 1.5),
-        (one_row("32FC1", struct.pack("<f", 0.25)), 0.25),
-    ],
-)
-def test_encodings(message, pixel):
-    assert_allclose(m.read_image(message), [[pixel]], rtol=1e-6)
-
-
-@pytest.mark.parametrize(
-    ("message", "reason"),
-    [
-        (one_row("yuv422", b"\0\0"), "none of rgb8"),
-        (one_row("rgb8", b"\0\0\0", width=2), "not a picture of 2×1"),
-        (one_row("rgb8", b"\0\0\0") | {"height": 2}, "not a picture of 1×2"),
-    ],
-)
-def test_unreadable_images_say_why(message, reason):
-    with pytest.raises(ValueError, match=reason):
-        m.read_image(message)
-
-
-def test_a_jpeg_keeps_its_colours_and_rubbish_is_refused():
+def test_a_jpeg_keeps_its_colours():
     orange = np.full((8, 8, 3), [250, 120, 10], np.uint8)
-    assert_allclose(m.read_compressed_image(m.compressed_image(HEADER, orange)), orange, atol=3)
-    for data in (b"", b"rubbish"):
-        with pytest.raises(ValueError, match="no JPEG or PNG"):
-            m.read_compressed_image({"format": "h264", "data": data})
+    assert_allclose(picture(m.compressed_image(HEADER, orange)), orange, atol=3)
 
 
 def test_packed_arrays_become_lists():
@@ -125,4 +88,4 @@ def test_a_server_sends_null_for_nan_and_base64_for_pictures():
     frame = wire.encode_for_client({"op": "publish", "msg": {"data": [math.nan, 1.0]}})
     assert '"data":[null,1.0]' in frame
     frame = wire.encode_for_client({"op": "publish", "msg": m.image(HEADER, COLOURS)})
-    assert_array_equal(m.read_image(wire.decode(frame)["msg"]), COLOURS)
+    assert_array_equal(picture(wire.decode(frame)["msg"]), COLOURS)

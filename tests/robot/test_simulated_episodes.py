@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from imitate.core import seeds
+from imitate.data.formats.ros_messages import raw_pixels
 from imitate.envs.cameras import picture
 from imitate.envs.catalogue import find_task
 from imitate.robot import messages
@@ -169,7 +170,7 @@ def test_a_subscribed_camera_shows_what_eval_shows(stepped, opengl):
     earlier, expected = (
         picture(env, 0, "front", (48, 64)) for env, _ in evaluated("arm-lift-varied", 3, 2)
     )
-    seen = messages.read_image(robot.heard[topic][0]).astype(int)
+    seen = raw_pixels(robot.heard[topic][0])[0].astype(int)
     assert np.abs(seen - expected).mean() < 0.1 < 5 < np.abs(seen - earlier).mean()
     assert not robot.heard[topics.image("wrist")] + robot.heard[topics.compressed_image("front")]
 

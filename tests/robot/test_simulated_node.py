@@ -3,6 +3,7 @@ import json
 CLIENT = """
 import json, signal, subprocess, sys, time
 import numpy as np
+from imitate.data.formats.ros_messages import raw_pixels
 from imitate.robot import messages
 from imitate.robot.connecting import connect
 from imitate.robot.simulated import topics
@@ -34,7 +35,7 @@ repeat(topics.POSE_TARGET, messages.pose(messages.header(0, "world"), goal), has
 ask("end", "failure")
 robot.send_signal(signal.SIGINT)
 result = json.loads(robot.communicate()[0])
-picture = messages.read_image(latest[camera])
+picture = raw_pixels(latest[camera])[0]
 ros.close()
 print(json.dumps([robot.returncode, result["outcomes"], picture.shape]))
 """
