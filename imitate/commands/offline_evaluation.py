@@ -16,6 +16,7 @@ from imitate.core.progress import log, progress_bar
 from imitate.core.spec import Array, Feature, conflicts
 from imitate.data.checks import require_finite
 from imitate.data.dataset import Dataset
+from imitate.data.framing import framed_like
 from imitate.data.opening import open_dataset, require_trainable
 from imitate.learn.task_conditioning import learned_from
 from imitate.policy.policy import Policy
@@ -44,9 +45,10 @@ def prepare(names: list[str], path: Path, reading: dict[str, Any], task: str | N
     dataset = replace(dataset, task=task or dataset.task)
     told = [learned_from(dataset, p.tasks, name) for name, p in zip(names, policies, strict=True)]
     require_trainable(dataset)
+    framed = framed_like(dataset, {n: f for p in policies for n, f in p.spec.observations.items()})
     ids, is_training_set = dataset.ids(), False
     for name, policy in zip(names, policies, strict=True):
-        if found := conflicts(policy.spec, dataset.spec):
+        if found := conflicts(policy.spec, framed.spec):
             raise InputError(
                 f"{name} does not fit {path}, where {'; '.join(found[:3])}. Give a dataset like "
                 "the one that it learned from."
@@ -66,7 +68,7 @@ def prepare(names: list[str], path: Path, reading: dict[str, Any], task: str | N
             f"no episode of {path} was held out from {who}. Train with --held-out 0.1, "
             "and one --seed for all, or give other episodes."
         )
-    return Trial(policies, told, dataset, ids, is_training_set)
+    return Trial(policies, told, framed, ids, is_training_set)
 
 
 def run(

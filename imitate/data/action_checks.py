@@ -16,8 +16,11 @@ SATURATED = 0.6
 """The share of steps at its limits from which a component has lost the detail of its commands."""
 
 
-def action_problems(spec: Spec, sample: Sequence[Motion], extremes: Motion) -> Iterator[str]:
-    """`extremes` has the lowest and the highest of every column, in all episodes."""
+def action_problems(
+    spec: Spec, sample: Sequence[Motion], extremes: Motion, *, is_paired: bool
+) -> Iterator[str]:
+    """`extremes` has the lowest and the highest of every column, in all episodes. If each action
+    `is_paired` with what it answered, a late effect is the robot's latency and no fault."""
     actions = np.vstack([motion.actions for motion in sample])
     if not actions.size or len(actions) < LEAST_STEPS:
         return
@@ -41,7 +44,8 @@ def action_problems(spec: Spec, sample: Sequence[Motion], extremes: Motion) -> I
     correlations = response.responses(sample)
     if correlations is not None:
         correlations[..., copies] = 0
-        yield from _shifted(response.delay_of(correlations))
+        if (delay := response.delay_of(correlations)) < 0 or not is_paired:
+            yield from _shifted(delay)
     if spec.action.kind != "discrete" and np.dtype(spec.action.dtype).kind == "f":
         yield from _stuck(spec, sample, extremes, correlations)
         yield from _saturated(spec, actions, extremes.actions)

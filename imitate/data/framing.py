@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from imitate.core.episode import Episode, Series
-from imitate.core.spec import Array
+from imitate.core.progress import log
+from imitate.core.spec import Array, Feature
 from imitate.data.dataset import Dataset
 from imitate.data.formats.lazy_frames import BATCH_BYTES, LazyFrames
 
@@ -28,6 +29,20 @@ def resized(pixels: Array, size: tuple[int, ...]) -> Array:
         return pixels
     method = cv2.INTER_AREA if pixels.dtype == np.uint8 else cv2.INTER_NEAREST_EXACT
     return cv2.resize(pixels, size[::-1], interpolation=method).reshape(size + pixels.shape[2:])
+
+
+def framed_like(dataset: Dataset, wanted: Mapping[str, Feature]) -> Dataset:
+    """With its pictures at the sizes of these, as `deploy` would give them."""
+    sizes = {}
+    for name, own in dataset.spec.observations.items():
+        other = wanted.get(name, own)
+        if own.kind == other.kind == "image" and own.shape[:2] != other.shape[:2]:
+            sizes[name] = height, width = other.shape[:2]
+            log.info(
+                f"pictures   {name} of {dataset.path}: cropped and scaled from "
+                f"{own.shape[1]}×{own.shape[0]} to {width}×{height}"
+            )
+    return reframed(dataset, sizes) if sizes else dataset
 
 
 def reframed(dataset: Dataset, sizes: Mapping[str, tuple[int, ...]]) -> Dataset:

@@ -47,6 +47,7 @@ class Inspection:
         self._stills: list[Still] = []
         self._sample: list[tuple[bytes, Motion]] = []
         self._sampled = 0
+        self._is_paired = True
         self._extremes: Motion | None = None
         self._total_scales: Motion | None = None
 
@@ -69,7 +70,8 @@ class Inspection:
             more = f" The same goes for {findings.some(others)}. --skip-bad leaves them all out."
             lines.append(messages[first] + more * bool(others))
         if self._extremes and self._sample:
-            lines += action_problems(self._spec, [m for _, m in self._sample], self._extremes)
+            sample = [motion for _, motion in self._sample]
+            lines += action_problems(self._spec, sample, self._extremes, is_paired=self._is_paired)
         return lines + findings.lines(self._findings(), len(self._dataset.entries))
 
     def notes(self) -> list[str]:
@@ -115,6 +117,8 @@ class Inspection:
         self._found += [*unusable, *_gaps(name, episode.timestamps, self._spec.rate)]
         if unusable:
             return
+        # Only our own loop says who acted, and it keeps each action with what it answered.
+        self._is_paired &= episode.acted_by is not None
         motion = Motion.of(episode, self._spec)
         self._found += self._inactivity(name, episode, motion)
         self._remember(name, episode, motion)

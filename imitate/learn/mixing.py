@@ -10,7 +10,7 @@ from imitate.core.errors import InputError
 from imitate.core.progress import log
 from imitate.core.spec import Array, Spec
 from imitate.data.dataset import Dataset
-from imitate.data.framing import reframed
+from imitate.data.framing import framed_like
 from imitate.learn.demonstrations import Demonstrations
 
 ROBOT_SHARE = 0.25
@@ -27,20 +27,8 @@ def from_robot(datasets: Sequence[Dataset]) -> list[bool]:
 def matched(datasets: Sequence[Dataset], robots: Sequence[bool]) -> list[Dataset]:
     """With the `robots`' pictures at the simulator's size, as `deploy` would give them."""
     simulated = datasets[robots.index(False)].spec.observations
-
-    def match(dataset: Dataset) -> Dataset:
-        sizes = {}
-        for name, own in dataset.spec.observations.items():
-            other = simulated.get(name, own)
-            if own.kind == other.kind == "image" and own.shape[:2] != other.shape[:2]:
-                sizes[name] = height, width = other.shape[:2]
-                log.info(
-                    f"pictures   {name} of {dataset.path}: cropped and scaled from "
-                    f"{own.shape[1]}×{own.shape[0]} to {width}×{height}"
-                )
-        return reframed(dataset, sizes) if sizes else dataset
-
-    return [match(own) if robot else own for own, robot in zip(datasets, robots, strict=True)]
+    pairs = zip(datasets, robots, strict=True)
+    return [framed_like(own, simulated) if robot else own for own, robot in pairs]
 
 
 def sensed_by_robots(offered: Spec, robots: Sequence[Dataset]) -> Spec:

@@ -59,6 +59,21 @@ def test_a_new_dataset_is_held_out_entirely_but_for_bad_episodes(folder, tmp_pat
     assert imitate.evaluate(folder / "good", dataset=other, episodes=3).episodes == 3
 
 
+def test_a_robots_larger_pictures_are_framed_as_deploy_would(tmp_path):
+    def write(name, pictures):
+        seen = {"eye": Feature("image", pictures.shape[2:], "uint8")}
+        store = Store(tmp_path / name, Spec(seen, Feature("vector", (1,), "float32")), None)
+        for frames in pictures:
+            store.append(Episode({"eye": frames}, frames[:5, 0, 0, :1] / np.float32(255)))
+        return tmp_path / name
+
+    taught, small = np.random.default_rng(0).integers(0, 256, (2, 2, 6, 32, 32, 3), np.uint8)
+    large = np.pad(small.repeat(2, 2).repeat(2, 3), [(0, 0)] * 3 + [(10, 10), (0, 0)], "edge")
+    imitate.train(write("taught", taught), out=(policy := tmp_path / "p"), updates=2, held_out=0)
+    expected = imitate.evaluate(policy, dataset=write("small", small)).errors
+    assert imitate.evaluate(policy, dataset=write("large", large)).errors == expected
+
+
 def test_a_renamed_or_edited_training_set_does_not_pass_as_held_out(folder, tmp_path):
     copy = shutil.copy(folder / "demos.hdf5", tmp_path / "fresh.hdf5")
     held_out = held_out_by(folder / "good")

@@ -133,6 +133,15 @@ def test_faults_of_all_actions_are_one_line(problems, change, words):
     assert words in problem
 
 
+def test_a_robots_latency_is_no_shift_in_our_own_recording(problems):
+    def recorded(shift):
+        who = np.full(40, "policy")
+        return [replace(e, actions=np.roll(e.actions, shift, 0), acted_by=who) for e in sound()]
+
+    assert problems(recorded(-1)) == []
+    assert "--shift-actions -1" in problems(recorded(1))[0]
+
+
 def test_late_absolute_targets_are_found_but_a_slow_robot_is_not_blamed(problems):
     spec = replace(SPEC, action=Feature("vector", (3,), "float64"), groups=None)
 
