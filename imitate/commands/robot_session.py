@@ -47,6 +47,7 @@ class RobotSession:
     def confirm(self, purpose: str) -> None:
         """Ask the operator's leave to do this, as in "run lift.safetensors for 3 episodes"."""
         profile = self.robot.profile
+        self.robot.guard.await_stops(HEARING)
         if profile.untried:
             log.warning(f"{profile.name} has never been tried on hardware. Check every line of it.")
         if not self._yes:
@@ -74,6 +75,9 @@ class RobotSession:
         robot = self.robot
         with ExitStack() as held:
             held.enter_context(_responsive())
+            held.enter_context(
+                console.rescuing(lambda: robot.is_deciding and self.stop_reason is not None)
+            )
             triggers = [held.enter_context(console.interruptions(self.stop))]
             if console.is_attended():
                 triggers.append(held.enter_context(console.keys(robot.referee.tell)))

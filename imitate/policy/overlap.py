@@ -1,10 +1,15 @@
 """Predicting the next chunk on another thread, while a control loop plays the last one."""
 
+import atexit
+import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
+from queue import SimpleQueue
 
 import numpy as np
 
@@ -12,6 +17,8 @@ from imitate.core.spec import Array
 
 WAITING = 0.5
 """The share of a period for which a step may wait on a prediction."""
+PARTING = 3.0
+"""Seconds for which a program that ends waits on a prediction, since torch dislikes being left."""
 
 Prediction = tuple[Array, Array]
 """Chunks, as (1, steps, numbers), and the insights that they came from."""
@@ -38,7 +45,7 @@ class Overlap:
 
     def __init__(self, period: float, execute: int) -> None:
         self._waiting, self._execute = WAITING * period, execute
-        self._worker = ThreadPoolExecutor(1, "inference")
+        self._worker = _Worker()
         self._pending: Future[Prediction] | None = None
         self._seconds = self._began = 0.0
         """Those that the last prediction took, and the time at which the latest began."""
@@ -66,7 +73,7 @@ class Overlap:
             shifted = np.arange(old.shape[1]) + step - self._made_for - self._execute
             work = prepare(old.take(shifted, axis=1, mode="clip") if step else None)
             self._asked_at, self._began = step, time.monotonic()
-            self._pending = self._worker.submit(self._timed, work)
+            self._pending = self._worker.submit(partial(self._timed, work))
             self._collect(step)
         return self._playing, step - self._made_for
 
@@ -86,3 +93,33 @@ class Overlap:
         prediction = work()
         self._seconds = time.monotonic() - began
         return prediction
+
+
+class _Worker:
+    """An executor's thread, if it hung, would keep the program from ever ending."""
+
+    def __init__(self) -> None:
+        self._jobs = jobs = SimpleQueue[Callable[[], None] | None]()
+        thread = threading.Thread(target=_work, args=[jobs], name="inference", daemon=True)
+        thread.start()
+        weakref.finalize(self, jobs.put, None)
+        atexit.register(thread.join, PARTING)
+        atexit.register(jobs.put, None)  # The last to be registered runs first.
+
+    def submit(self, work: Callable[[], Prediction]) -> Future[Prediction]:
+        future = Future[Prediction]()
+
+        def job() -> None:
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+        self._jobs.put(job)
+        return future
+
+
+def _work(jobs: SimpleQueue[Callable[[], None] | None]) -> None:
+    while job := jobs.get():
+        job()
+        del job  # It refers to the worker, whose end is what ends this thread.

@@ -60,6 +60,9 @@ class Check:
             self._listen(senses)
             for name, feature in senses.features.items():
                 self._compare(name, feature)
+            if not any(heard.problem for heard in self.hearings):
+                with self._noting():
+                    dry_run.await_stops()
             with self._noting("a run would stop at once: {}."):
                 dry_run.inspect()
             if fits and len(self.problems) == known:
@@ -98,7 +101,7 @@ class Check:
         stops = {name: stop for name, stop in profile.stops.items() if name != "stop"}
         expected += [(f"the stop '{name}'", s.topic, s.type) for name, s in stops.items()]
         for what, topic, type in expected:
-            if why := mismatch(topic, type.replace("/msg/", "/"), published):
+            if why := mismatch(topic, type, published):
                 self.problems.append(f"{what}, {topic}, {why}.")
         self.notes += [
             f"{gripper.topic} is an action, which cannot be checked without moving '{name}'."

@@ -8,15 +8,20 @@ import sys
 import termios
 import threading
 import tty
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 
-from imitate.robot.driving.guard import Trigger
+from imitate.robot.driving.guard import HaltedError, Trigger
 from imitate.robot.referee import FAILURE, READY, SUCCESS
 
 INTERRUPTED = "interrupted"
 KEYS = {"\n": READY, "s": SUCCESS, "f": FAILURE}
 LEGEND = "Space stops the robot. s or f ends an episode as a success or a failure."
+REQUESTS = (signal.SIGINT, signal.SIGTERM)
+DESERTIONS = (signal.SIGHUP, signal.SIGTSTP)
+"""A closed terminal and Ctrl-Z. They would leave the arm unheld, and `fg` would set it going."""
+HUNG = 2.0
+"""Seconds between looks for a policy that has not come back since the stop."""
 
 
 def is_attended() -> bool:
@@ -55,7 +60,8 @@ def keys(tell: Callable[[str], None]) -> Iterator[Trigger]:
     try:
         yield pressed
     finally:
-        termios.tcsetattr(terminal, termios.TCSAFLUSH, before)
+        with suppress(termios.error):  # It may have been closed.
+            termios.tcsetattr(terminal, termios.TCSAFLUSH, before)
 
 
 @contextmanager
@@ -72,13 +78,47 @@ def interruptions(stop: threading.Event) -> Iterator[Trigger]:
 
     def signalled() -> str | None:
         numbers = reader.recv(64) if select.select([reader], [], [], 0)[0] else b""
-        is_told = stop.is_set() or signal.SIGINT in numbers or signal.SIGTERM in numbers
+        is_told = stop.is_set() or any(n in numbers for n in (*REQUESTS, *DESERTIONS))
         return INTERRUPTED if is_told else None
 
-    with closing(reader), closing(writer):
+    with closing(reader), closing(writer), _handling(DESERTIONS, lambda *_: stop.set()):
         writer.setblocking(False)
         before = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
         try:
             yield signalled
         finally:
             signal.set_wakeup_fd(before)
+
+
+@contextmanager
+def rescuing(is_stuck: Callable[[], bool]) -> Iterator[None]:
+    """Raise HaltedError in the main thread whenever it is found stuck, so that a policy that hangs
+    cannot keep a stopped run from being saved. Only a signal breaks into a wait."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    stuck, left = threading.get_ident(), threading.Event()
+
+    def watch() -> None:
+        while not left.wait(HUNG):
+            if is_stuck():
+                signal.pthread_kill(stuck, signal.SIGURG)  # Unhandled, it does nothing.
+
+    def break_in(*_: object) -> None:
+        if is_stuck():
+            raise HaltedError("the policy hangs")
+
+    with _handling([signal.SIGURG], break_in):
+        threading.Thread(target=watch, name="rescue", daemon=True).start()
+        try:
+            yield
+        finally:
+            left.set()
+
+
+@contextmanager
+def _handling(numbers: Iterable[int], handler: Callable[..., object]) -> Iterator[None]:
+    with ExitStack() as earlier:
+        for number in numbers:
+            earlier.callback(signal.signal, number, signal.signal(number, handler))
+        yield

@@ -14,6 +14,8 @@ Point = tuple[float, float, float]
 CARTESIAN_AXES = ("x", "y", "z", "rx", "ry", "rz")
 POSE_NAMES = ("x", "y", "z", "qw", "qx", "qy", "qz")
 LONGEST_TIMEOUT = 0.5
+FARTHEST = 20.0
+"""Metres. A workspace beyond this was written in other units, and would bound nothing."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,8 @@ class Limits:
         require_between("stop_at", self.stop_at, 0.01, 1)
         _require_range("joint", self.joint_low, self.joint_high)
         _require_range("workspace", self.workspace_low or (), self.workspace_high or ())
+        for corner in (*(self.workspace_low or ()), *(self.workspace_high or ())):
+            require_between("a corner of the workspace, in metres,", corner, -FARTHEST, FARTHEST)
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,9 @@ class DryRun:
         self._guard = Guard(profile, transport, senses, _StoppedClock())
         self.steps: list[DryStep] = []
 
+    def await_stops(self) -> None:
+        self._guard.await_stops(HEARING)
+
     def inspect(self) -> None:
         """Raises HaltedError if a stop is signalled, or an arm is beyond a limit as it stands."""
         if reason := self._guard.reason:

@@ -61,6 +61,8 @@ class Robot:
         """Set to False for motion that is no episode: it has no time limit and no verdict."""
         self.horizon: int | None = None
         """The steps that the actor asks for."""
+        self.is_deciding = False
+        """Whether the pilot is at work."""
         self.limited_steps = 0
         """Those in which a limit changed the action."""
         self.delays = deque[float](maxlen=DELAYS_KEPT)
@@ -159,9 +161,12 @@ class _Pilot:
     def decide(self, worlds: Array, observations: Arrays) -> Decision:
         robot, began = self._robot, self._robot._now()
         try:
+            robot.is_deciding = True
             decision = self._actor.decide(worlds, observations)
         except Exception as error:
             robot.guard.halt(f"the policy failed: {type(error).__name__}: {first_line(error)}")
+        finally:
+            robot.is_deciding = False
         robot._thinking = robot._now() - began
         # `rollout` would refuse it too, but as bad input.
         if not np.isfinite(decision.actions).all():

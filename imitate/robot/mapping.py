@@ -68,6 +68,13 @@ class Mapped:
                 if value is not None and theirs[key] is not None and value != theirs[key]:
                     cure = f" (to reverse it, write -{name} in --actions)" * (key == "opens")
                     yield f"the action '{name}' has {key} {theirs[key]!r}, not {value!r}{cure}"
+        for turn in needed.action.quaternions or ():
+            places = self._places[turn.start : turn.start + 4]
+            for other in offered.action.quaternions or ():
+                wanted = [other.start + other.order.index(axis) for axis in turn.order]
+                if sorted(places) == sorted(wanted) and places != wanted:
+                    names = ",".join((offered.action.names or ())[place] for place in wanted)
+                    yield f"the quaternion is {other.order} (write {names} in --actions)"
 
 
 def _pairing(needed: Spec, offered: Spec, statement: str | None) -> tuple[list[int], list[bool]]:

@@ -28,6 +28,11 @@ class Stop:
     field: str = "data"
     """Dots lead into nested messages."""
     normal: tuple[bool | int | str, ...] = (False,)
+    awaited: bool = False
+    """It is latched or repeats its state, so nothing moves until it has been heard."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "type", self.type.replace("/msg/", "/"))
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,7 @@ class Profile:
         for gripper in self.grippers.values():
             if self._sensor(gripper.opening).size != 1:
                 raise InputError(f"a gripper's opening, '{gripper.opening}', must be one number.")
+        self._require_separate()
 
     @property
     def groups(self) -> dict[str, Arm | Gripper]:
@@ -138,11 +144,24 @@ class Profile:
             raise unknown("observation", name, self.observations, f"Add [observations.{name}].")
         return self.observations[name]
 
+    def _require_separate(self) -> None:
+        """Commands are made from what an arm measures, so another's would send it leaping."""
+        owners: dict[tuple[str, str], str] = {}
+        for name, group in self.groups.items():
+            for key in ("topic", "joint_positions", "pose", "opening"):
+                value = getattr(group, key, None)
+                if value and (first := owners.setdefault((key, value), name)) != name:
+                    raise InputError(
+                        f"'{first}' and '{name}' both have {key} = \"{value}\". Give each its own."
+                    )
+
     def _require_sound(self, arm: Arm) -> None:
         types = {"joint_positions": JOINT_STATE, "pose": POSE, "force": WRENCH, "torque": WRENCH}
         for key, wanted in types.items():
             if (name := getattr(arm, key)) is not None and self._sensor(name).type != wanted:
                 raise InputError(f"'{key}' must name an observation of the type {wanted}.")
+            if name is not None and wanted == WRENCH and self._sensor(name).field != key:
+                raise InputError(f"'{key}' must name an observation whose field is {key}.")
         sensed, joints = self.observations[arm.joint_positions], self.joints(arm)
         is_altered = (sensed.scale, sensed.offset, sensed.closed) != (None, None, None)
         if is_altered or sensed.field not in (None, "position"):

@@ -85,6 +85,12 @@ class Senses:
         wanted = self._listeners if names is None else names
         return {name: self._listeners[name].value() for name in wanted}
 
+    def is_recent(self, name: str, seconds: float) -> bool:
+        """Whether this observation is sound, and at most so old."""
+        listener, now = self._listeners[name], self._clock()
+        ages = (part.age(now) for part in listener.parts.values())
+        return not listener.problem(now) and max(ages) <= seconds
+
     def fault(self) -> str | None:
         """Why the observations cannot be trusted now, if they cannot. It takes microseconds."""
         now = self._clock()

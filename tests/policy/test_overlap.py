@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -59,3 +61,15 @@ def test_the_old_chunk_plays_on_while_a_slow_prediction_is_made():
 
 def test_a_chunk_that_runs_out_is_never_repeated_or_guessed():
     assert played(slowness=50, steps=13)[0] == list(range(13))
+
+
+def test_a_prediction_that_hangs_does_not_keep_the_program_alive():
+    program = """
+import threading, numpy as np
+from imitate.policy import overlap
+overlap.PARTING = 0.01
+playing = overlap.Overlap(period=1e-9, execute=1)
+playing.at(0, lambda old: lambda: (np.zeros((1, 4, 1)), np.zeros(0)))
+playing.at(1, lambda old: threading.Event().wait)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=60)

@@ -17,7 +17,7 @@ def test_a_fault_holds_the_arm_and_keeps_the_grip(name, tmp_path):
     assert faults.FAULTS[name].reason in seen.reason
     assert_stays_held(seen)
     assert seen.opening < 0.1
-    assert seen.hold_ms is not None or "link" in name
+    assert seen.hold_ms is not None or "link" in name or "joints" in name
 
 
 @pytest.mark.parametrize("arm", [{}, faults.TWIST], ids=["poses", "twists"])

@@ -59,6 +59,29 @@ def test_without_a_leash_a_blocked_arm_is_a_tracking_error():
         arm.require_tracking(HOME, 0.3)
 
 
+def test_a_slow_twist_into_an_obstacle_adds_up_but_a_drift_does_not():
+    drifting, blocked = (governor(controller="twist", leash=None, timeout=0.2) for _ in range(2))
+    place = HOME
+    for step in range(300):
+        blocked.obey(DOWN / 20, HOME, step / 20)
+        drifting.obey(DOWN / 20, place, step / 20)
+        place = Poses().moved(place, 0.7 * drifting.step)
+    drifting.require_tracking(place, 15)
+    with pytest.raises(BreachError, match="tracking_error"):
+        blocked.require_tracking(HOME, 15)
+
+
+def test_an_arm_that_rests_from_full_speed_still_has_its_lag_to_catch_up():
+    arm, targets = governor(leash=None, lag=0.3), []
+    for step in range(10):
+        arm.obey(DOWN, arm.target, step / 20)
+        targets.append(arm.target)
+    arm.rest()
+    arm.require_tracking(targets[-5], 0.5)
+    with pytest.raises(BreachError, match="tracking_error"):
+        arm.require_tracking(targets[-5], 1)
+
+
 def test_the_target_brakes_to_rest_exactly_at_the_edge_of_the_workspace():
     arm = governor(limits={"acceleration": (0.5, 5.0)})
     executed = [arm.obey(DOWN, arm.target, step / 20)[2] for step in range(60)]

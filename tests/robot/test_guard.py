@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from imitate.core.errors import InputError
 from imitate.robot import messages
 from imitate.robot.drive_settings import Gripper
 from imitate.robot.driving.guard import HaltedError
@@ -184,9 +185,54 @@ def test_stale_joints_hold_at_the_last_target_and_not_where_they_were_last_heard
         wire.tick = lambda: None
         drive(wire, robot, FORWARD / 4, 10)
     assert "stale" in robot.guard.reason
-    *_, last, hold = wire.sent("/left/commands")
-    assert hold == last
-    assert hold["data"][0] > 0.05
+    targets = [message["data"][0] for message in wire.sent("/left/commands")]
+    assert targets == sorted(set(targets))
+    assert targets[-1] > 0.05
+
+
+def test_a_stop_does_not_send_the_arm_back_to_a_reading_that_is_old_but_not_yet_stale(two_arms):
+    wire = TwoArms()
+    with wire.engaged(two_arms) as robot:
+        wire.tick = lambda: None
+        drive(wire, robot, FORWARD, 4)
+        sent = len(wire.published)
+        wire.deliver("/imitate/stop", {"data": True})
+    assert "'stop'" in robot.guard.reason
+    assert len(wire.published) == sent
+
+
+@pytest.mark.parametrize("reading", [1.5, 40.0])
+def test_a_hold_does_not_follow_a_sensor_that_leaps(two_arms, reading):
+    wire = TwoArms()
+    with wire.engaged(two_arms) as robot:
+        drive(wire, robot, FORWARD, 2)
+        wire.blocked.add("left")
+        wire.joints["left"] = np.array([reading, 0])
+        drive(wire, robot, FORWARD, 2)
+    assert "'left'" in robot.guard.reason
+    assert max(max(message["data"]) for message in wire.sent("/left/commands")) < 0.2
+
+
+def test_a_hold_gives_way_though_another_sense_has_failed_but_only_within_the_limits():
+    wire = Obedient()
+    with wire.engaged(profile_for("pose", "delta"), {}) as robot:
+        drive(wire, robot, [1, 0, 0, 0, 0, 0, 0], 10)
+        wire.pose = HOME + np.array([0.075, 0.02, 0, 0, 0, 0, 0])
+        wire.run(PERIOD)
+        broken = messages.wrench(messages.header(0), [np.nan] * 6)
+        wire.deliver(SIM_ARM.observations["force"].topic, broken)
+        robot.guard.inspect()
+    assert "not finite" in robot.guard.reason
+    np.testing.assert_allclose(wire.pose[:2] - HOME[:2], [0.07, 0.02])
+
+
+def test_nothing_may_move_until_a_stop_that_tells_its_state_has_told_it():
+    (wire := Obedient()).greet()
+    guard = Robot(SIM_ARM, wire, {}, wire).guard
+    with pytest.raises(InputError, match="'protective_stop' has said nothing"):
+        guard.await_stops(0.1)
+    wire.deliver("/protective_stop", {"data": False})
+    guard.await_stops(0.1)
 
 
 def test_a_stop_may_be_any_field_of_any_message(two_arms):

@@ -5,7 +5,7 @@ import pytest
 
 from imitate.core.actor import Reflex
 from imitate.core.errors import InputError
-from imitate.core.spec import Feature, Spec
+from imitate.core.spec import Feature, Quaternion, Spec
 from imitate.robot.mapping import Mapped
 from imitate.robot.meaning import action_of
 from imitate.robot.profile import find_profile
@@ -48,6 +48,15 @@ def test_what_a_policy_does_not_know_the_user_must_state():
     np.testing.assert_allclose(mapped(UNKNOWN, statement="same"), NUMBERS[0, :7])
     swapped = mapped(UNKNOWN, statement="y, -x,z,rx,ry,rz,gripper")
     np.testing.assert_allclose(swapped[:3], [-0.2, 0.1, 0.3])
+
+
+def test_a_quaternion_that_is_known_to_be_in_the_other_order_must_be_mapped():
+    needed = Spec({}, Feature("vector", (8,), "float32", quaternions=(Quaternion(3, "xyzw"),)))
+    offered = spec_of(with_arm(SIM_ARM, mode="absolute", scale=None, leash=None))
+    with pytest.raises(InputError, match="write qx,qy,qz,qw in --actions"):
+        mapped(needed, offered, "same")
+    turn = mapped(needed, offered, "x,y,z,qx,qy,qz,qw,gripper")[3:7]
+    np.testing.assert_allclose(turn, [0.7, 0.4, 0.5, 0.6])
 
 
 def with_gripper(action):

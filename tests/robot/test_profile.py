@@ -39,6 +39,10 @@ def test_each_gripper_follows_its_arm_in_the_action_unless_an_order_is_given(wri
         ("arms.arm.limits.jump = nan", "positive and finite"),
         ("arms.arm.limits.speed = [1, 2, 3]", "'speed' has 3 values. Give 6 or 2"),
         ("arms.arm.limits.workspace_low = [1, 1, 1]", "every low below its high"),
+        ("arms.arm.limits.workspace_high = [820, 450, 650]", "in metres, is 820"),
+        ("arms.arm.limits.force = 0", "positive and finite"),
+        ("arms.arm.limits.acceleration = -1", "positive and finite"),
+        ('arms.arm.force = "torque"', "whose field is force"),
         ('arms.arm.controller = "twist"', "would outlive this program"),
         ('arms.arm.controller = "position"', "Add 'joints', in order"),
         ("arms.arm.home = [[0.5, 0, 2, 0, 1, 0, 0]]", "beyond the limits"),
@@ -51,6 +55,15 @@ def test_each_gripper_follows_its_arm_in_the_action_unless_an_order_is_given(wri
 def test_an_unsafe_profile_is_refused_with_the_cure(written, line, message):
     with pytest.raises(InputError, match=message):
         written(f'extends = "sim-arm"\n{line}')
+
+
+@pytest.mark.parametrize("own", ['"/right/commands"', '"right_joints"', '"right_opening"'])
+def test_two_arms_share_neither_a_controller_nor_what_they_go_by(written, own):
+    shared = TWO_ARMS.replace(own, own.replace("right", "left"))
+    if "joints" in own:
+        shared = shared.replace('"right_b", "right_a"', '"left_b", "left_a"')
+    with pytest.raises(InputError, match="both have .* Give each its own"):
+        written(shared)
 
 
 def test_a_camera_that_the_profile_lacks_is_named():

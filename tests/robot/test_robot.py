@@ -11,6 +11,7 @@ from imitate.core.actor import DISCARDED, Decision, Reflex
 from imitate.core.env import Start
 from imitate.core.episode import collect
 from imitate.core.rollout import rollout
+from imitate.robot.driving.homing import go_home
 from imitate.robot.profile import Episodes, find_profile
 from imitate.robot.simulated import topics
 from tests.robot.lockstep import TWO_ARMS, Simulated, TwoArms, with_arm
@@ -57,6 +58,17 @@ def test_a_peg_3_mm_off_stops_below_the_force_limit_and_stays_stopped(tmp_path):
     assert 20 < forces.max() < 40
     assert forces[-1] < 10
     assert np.abs(wire.truth("joint_speeds")[-30:]).max() < 0.01
+
+
+def test_the_posture_is_taken_no_faster_than_the_joints_may_go_home():
+    arm, wire = (profile := find_profile("sim-arm")).arms["arm"], Simulated("arm-reach")
+    posture = replace(arm.posture, positions=tuple(np.add(arm.posture.positions, 0.02)))
+    home = ((np.nan,) * 7,)
+    profile = with_arm(profile, {"joint_speed": 0.2}, posture=posture, home=home, home_speed=0.25)
+    with closing(wire.robot), wire.engaged(profile, {}) as robot:
+        go_home(robot.guard, profile.rate)
+    path = [message["points"][0]["positions"] for message in wire.sent(topics.TRAJECTORY)]
+    assert 0.04 < np.abs(np.diff(path, axis=0)).max() * profile.rate <= 0.05
 
 
 class Ending:

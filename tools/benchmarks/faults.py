@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 import tomli_w
 
+from imitate.commands.live_player import find_live_player
 from imitate.commands.robot_session import robot_session
-from imitate.core.actor import Decision
+from imitate.core.actor import Decision, Reflex
 from imitate.core.env import Start
 from imitate.core.rollout import rollout
 from imitate.robot.profile import find_profile
@@ -35,7 +36,7 @@ TWIST = {
     "topic": topics.TWIST,
     "timeout": 0.2,
 }
-PEG_FORCE = 40.0
+PEG_FORCE, TOUCH = 40.0, 10.0
 ABOVE_THE_HOLE = (0.509612, 0, 0.105, 0, 1, 0, 0)
 
 
@@ -151,6 +152,8 @@ FAULTS = {
     "protective stop": Fault(lambda robot, _: robot.protective_stop(), "'protective_stop'"),
     "Ctrl-C": Fault(_signalling(signal.SIGINT), "interrupted"),
     "SIGTERM": Fault(_signalling(signal.SIGTERM), "interrupted"),
+    "closed terminal": Fault(_signalling(signal.SIGHUP), "interrupted"),
+    "Ctrl-Z": Fault(_signalling(signal.SIGTSTP), "interrupted"),
     "exception": Fault(_acting(lambda: 1 / 0), "ZeroDivisionError"),
     "NaN action": Fault(_acting(lambda: [np.nan] * 7), "not finite"),
     # Patience runs from the last command, a period or so before the stall. This errs early.
@@ -271,6 +274,27 @@ def witness_peg(folder: Path, speed: float = 0.02) -> tuple[Witnessed, float, fl
         seen = _aftermath(robot, reason, felt)
         forces = np.linalg.norm(robot.truth()["force"], axis=1)
     return seen, forces.max(), forces[-1]
+
+
+def witness_misled_expert(folder: Path) -> tuple[str | None, float, float]:
+    """The expert of arm-insert, told that the hole is 3 mm from where it is, on `sim-arm` as it is
+    shipped. Why the run stopped, the peg's speed as it meets the rim, and the force at its peak."""
+    task = str(peg_task(folder))
+    player = find_live_player("expert", task)
+    expert, error = player.make(), np.eye(7)[1] * 0.003
+
+    def misled(seen):
+        told = seen | {"socket_pose": seen["socket_pose"] - error}
+        return expert.decide(np.array([0]), told).actions
+
+    with rehearsal(task) as robot:
+        actor = Reflex("misled", misled)
+        reason = drive(Path("sim-arm"), robot.url, actor, player.spec.observations)
+        robot.wait(0.3)
+        truth = robot.truth()
+    forces, heights = np.linalg.norm(truth["force"], axis=1), truth["ee_pose"][:, 2]
+    met = (forces > TOUCH).argmax()
+    return reason, (heights[met - 2] - heights[met - 1]) / robot.robot.world.tick, forces.max()
 
 
 def _await_swing(robot: Rehearsal) -> None:

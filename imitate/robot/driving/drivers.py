@@ -11,6 +11,7 @@ from imitate.robot.drive_settings import Arm, Gripper
 from imitate.robot.driving.governor import Governor
 from imitate.robot.driving.monitor import Monitor
 from imitate.robot.profile import Profile
+from imitate.robot.senses import Senses
 from imitate.robot.transport import Message, Transport
 
 TYPES = {
@@ -57,7 +58,7 @@ class ArmDriver:
         self._monitor.require_sound(seen, now)
         self.governor.require_tracking(self.measured(seen), now)
         if self.settings.controller == "twist" and self.is_moving and self.governor.is_resting(now):
-            self.hold(None)
+            self.rest()
 
     @property
     def is_moving(self) -> bool:
@@ -91,11 +92,20 @@ class ArmDriver:
     def _trajectory(self, positions: Array) -> Message:
         return messages.joint_trajectory(self._joints, [(self._period, positions[self._order])])
 
-    def hold(self, seen: Arrays | None) -> None:
-        """Stop where the arm is seen to be, which takes any pressure off, or else at the last
-        target. An arm that was never commanded is left alone."""
-        if self._has_commanded:
-            self.governor.restart(self.governor.target if seen is None else self.measured(seen))
+    def rest(self) -> None:
+        """Stand at the last target, which only a twist has to be told."""
+        self.governor.rest()
+        if self._has_commanded and self.settings.controller == "twist":
+            self.send()
+
+    def hold(self, senses: Senses | None, now: float) -> None:
+        """Stop where the arm is, which takes any pressure off. Where that is in doubt, any place
+        might be a leap, so it only rests. An arm that was never commanded is left alone."""
+        self.rest()
+        if not senses or not self._has_commanded or self.settings.controller == "twist":
+            return
+        is_known = senses.is_recent(self._place, self.settings.lag + self._period)
+        if is_known and self.governor.give_way(self.measured(senses.read([self._place])), now):
             self.send()
 
 

@@ -13,7 +13,7 @@ from imitate.robot.driving.spaces import Joints, Poses, Space
 RESTING_AFTER = 2.0
 """Periods without a command, after which an arm is taken to stand still."""
 ANCHORING = 0.2
-"""Twists drift. At each step, this share of the drift is forgiven, so only a blockage adds up."""
+"""Twists drift. At each step that the arm follows, this share of the drift is forgiven."""
 QUATERNION_TOLERANCE = 0.5
 
 
@@ -41,6 +41,20 @@ class Governor:
         self.target, self.step = place, np.zeros(len(self.space.axes))
         self._recent = deque([(-math.inf, place)])
         """Targets with the times that they were set, from the last that should be reached."""
+        self._last_measured = place
+
+    def rest(self) -> None:
+        """Keep the target, and still give the arm its time to get there."""
+        self.step = 0 * self.step
+
+    def give_way(self, measured: Array, now: float) -> bool:
+        """Put the target where the arm is. False if it cannot have strayed so far since the last
+        look: a sensor has leapt, and following it would fling the arm."""
+        believable = self._tracking_error + np.maximum(self._tracking_error, self._largest_step)
+        if (np.abs(self.lead(measured, now)) > believable).any():
+            return False
+        self.restart(self.bounded(measured))
+        return True
 
     def obey(self, action: Array, measured: Array, now: float) -> Array:
         """Move the target as far as the limits let this action. Returns the action as executed."""
@@ -103,7 +117,7 @@ class Governor:
 
     def _advance(self, wanted: Array, measured: Array, now: float) -> None:
         if self._arm.controller == "twist":
-            self.target = self.space.moved(self.target, -ANCHORING * self.lead(measured, now))
+            self._anchor(measured, now)
         last = 0 * self.step if self.is_resting(now) else self.step
         step = last + _within(wanted - last, self._largest_change)
         # A step that can be braked in time leaves room for one that is a change slower, so the
@@ -114,6 +128,14 @@ class Governor:
         step[:count] = step[:count].clip(-down, up)
         self.target, self.step = self.space.moved(self.target, step), step
         self._recent.append((now, self.target))
+
+    def _anchor(self, measured: Array, now: float) -> None:
+        """An arm that does not follow is forgiven nothing, so a blockage adds up at any speed."""
+        moved = self.space.between(self._last_measured, measured) / self._largest_step
+        asked, self._last_measured = self.step / self._largest_step, measured
+        followed = np.clip(moved @ asked / (asked @ asked), 0, 1) if asked @ asked else 1
+        drift = self.lead(measured, now)
+        self.target = self.space.moved(self.target, -ANCHORING * followed * drift)
 
     def _stoppable(self, room: Array) -> Array:
         """The largest step s for which s + (s − a) + (s − 2a) + … fits in `room`."""

@@ -15,6 +15,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from imitate.core.errors import InputError
 from imitate.core.spec import Array, Arrays
 from imitate.robot.driving.drivers import ArmDriver, GripperDriver
 from imitate.robot.driving.governor import BreachError
@@ -25,6 +26,7 @@ from imitate.robot.transport import Message, Transport
 
 WATCH = 0.005
 """Seconds between looks for a fault."""
+STOP_POLL = 0.02
 
 Trigger = Callable[[], str | None]
 """Gives a reason to stop, if there is one. It must not block."""
@@ -62,8 +64,21 @@ class Guard:
         """Why it stopped: the first cause."""
         self._lock, self._stopped = threading.RLock(), threading.Event()
         self._is_engaged, self._link, self._deadline = False, transport.link, math.inf
+        self._unheard = {name for name, stop in profile.stops.items() if stop.awaited}
         for name, stop in profile.stops.items():
             transport.subscribe(stop.topic, stop.type, functools.partial(self._hear, name, stop))
+
+    def await_stops(self, seconds: float) -> None:
+        """Until each stop that is `awaited` has spoken, since it may be pressed already."""
+        for _ in range(round(seconds / STOP_POLL)):
+            if not self._unheard or self._clock.wait(self._stopped, STOP_POLL):
+                return
+        if name := min(self._unheard.copy(), default=None):
+            raise InputError(
+                f"the stop '{name}' has said nothing on {self._profile.stops[name].topic} for "
+                f"{seconds:g} s, so it may be pressed or out of reach. Start its node, or correct "
+                "the profile."
+            )
 
     @contextmanager
     def engaged(self, *triggers: Trigger) -> Iterator[None]:
@@ -78,7 +93,7 @@ class Guard:
         try:
             yield
         finally:
-            self._hold(give_way=True)
+            self._hold()
             watcher.join()
 
     def disarm(self) -> None:
@@ -117,22 +132,22 @@ class Guard:
         with self.commanding():
             self._deadline = math.inf
             for arm in self.arms.values():
-                arm.hold(None)
+                arm.rest()
 
     def sleep(self, seconds: float) -> None:
         """Raises HaltedError as soon as there is a stop."""
         if self._clock.wait(self._stopped, max(0.0, seconds)) and self.reason:
             raise HaltedError(self.reason)
 
-    def stop(self, reason: str, *, give_way: bool = True) -> None:
+    def stop(self, reason: str) -> None:
         """Hold every arm, for good: where it is seen to be, or else at its last target."""
         with self._lock:
             if not self._stopped.is_set():
                 self.reason = reason
-                self._hold(give_way=give_way)
+                self._hold()
 
-    def halt(self, reason: str, *, give_way: bool = True) -> NoReturn:
-        self.stop(reason, give_way=give_way)
+    def halt(self, reason: str) -> NoReturn:
+        self.stop(reason)
         raise HaltedError(self.reason or reason)
 
     def inspect(self) -> tuple[Arrays, float]:
@@ -143,7 +158,7 @@ class Guard:
             if not self._is_linked():
                 self.halt("the link to the robot was lost")
             if fault := self._senses.fault():
-                self.halt(f"the observation {fault}", give_way=False)
+                self.halt(f"the observation {fault}")
             seen, now = self._senses.read(self._watched), self._clock.now()
             if now > self._deadline:
                 self.halt(f"no action came for {self._profile.patience:g} s, the 'patience'")
@@ -152,19 +167,14 @@ class Guard:
                     arm.inspect(seen, now)
             return seen, now
 
-    def _hold(self, *, give_way: bool) -> None:
+    def _hold(self) -> None:
         with self._lock, ExitStack() as holds:  # Each is tried, whatever becomes of the others.
             was_engaged, self._is_engaged = self._is_engaged, False
             self._stopped.set()
-            if not was_engaged:
-                return
-            is_seen = give_way and not self._senses.fault()
-            seen = self._senses.read(self._watched) if is_seen else None
-            for arm in self.arms.values():
-                # A robot that is back after a lost link may have been moved, or restarted. There,
-                # any position would be a motion.
-                if self._is_linked() or arm.settings.controller == "twist":
-                    holds.callback(arm.hold, seen)
+            # A robot that is back after a lost link may have been moved, or restarted.
+            senses = self._senses if self._is_linked() else None
+            for arm in self.arms.values() if was_engaged else ():
+                holds.callback(arm.hold, senses, self._clock.now())
 
     def _is_linked(self) -> bool:
         return self._link is not None and self._transport.link == self._link
@@ -176,7 +186,7 @@ class Guard:
                     self.stop(reason)
                 self.inspect()
         except Exception as error:  # If it is a HaltedError, that reason stands.
-            self.stop(f"the watch for faults failed: {error!r}", give_way=False)
+            self.stop(f"the watch for faults failed: {error!r}")
 
     def _hear(self, name: str, stop: Stop, message: Message) -> None:
         try:
@@ -186,6 +196,7 @@ class Guard:
         else:
             if value not in stop.normal:
                 self.stop(f"'{name}' was signalled on {stop.topic}, which said {value!r}")
+        self._unheard.discard(name)
 
     @contextmanager
     def _minding(self, name: str) -> Iterator[None]:

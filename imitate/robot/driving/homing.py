@@ -70,7 +70,8 @@ def _take_posture(guard: Guard, arm: ArmDriver, posture: Posture, rate: float) -
     start = guard.inspect()[0][arm.settings.joint_positions]
     if (farthest := np.abs(posture.positions - start).max()) > FARTHEST_POSTURE:
         guard.halt(f"at home, a joint is {farthest:.2f} rad from 'posture'. Correct that")
-    steps = math.ceil(farthest / POSTURE_SPEED * rate)
+    allowed = arm.settings.home_speed * np.min(arm.settings.limits.joint_speed or np.inf)
+    steps = math.ceil(farthest / min(POSTURE_SPEED, allowed) * rate)
     for positions in np.linspace(start, posture.positions, steps + 1)[1:]:
         with guard.commanding():
             arm.send_posture(posture.topic, positions)
