@@ -15,8 +15,7 @@ from imitate.core.spec import ActionGroup, Array, Arrays, Spec
 CAMERA, POSE, OPENING, FORCE = SENSES = "wrist", "ee_pose", "gripper", "force"
 SHORTEST = 3
 LEAST_LAG, MOST_LAG = (-0.5, 0), (0.9, 1)
-MOST_DELAY, CLEARLY_BETTER = 8, 0.7
-"""A longer delay is believed if it leaves at most this share of the error."""
+MOST_DELAY, SPAN = 8, 6
 FELT = 2.0
 """Newtons, below which the hand counts as moving freely."""
 
@@ -58,7 +57,11 @@ class Path:
 class Arm:
     """Translates between a Spec's numbers and poses. Refuses a Spec that will not do."""
 
-    def __init__(self, spec: Spec, lag: tuple[float, float] = (0, 0), delay: int = 0) -> None:
+    def __init__(
+        self, spec: Spec, lag: tuple[float, float] = (0, 0), delay: int = 0, *, remote: bool = False
+    ) -> None:
+        self.remote = remote
+        """Its readings come over a link, each a little early or late."""
         self.delay = delay
         """Whole steps that pass before an action shows at all, as over a network."""
         self.lag = lag
@@ -87,14 +90,10 @@ class Arm:
         asked = arm.twist(episode.actions[: len(path) - 1])[:, :3]
         went = np.diff(path.poses[:, :3, 3], axis=0)
         free = (path.forces[:-2] < FELT) & (path.forces[1:-1] < FELT) & (path.forces[2:] < FELT)
-        lag, delay, least = (0.0, 0.0), 0, np.inf
-        # Within a simulator, an action is at work before the next observation is made.
-        for steps in range(MOST_DELAY + 1 if episode.states is None else 1):
-            late = np.pad(asked, ((steps, 0), (0, 0)))[: len(asked)]
-            tried, error = _fit_lag(late, went, free)
-            if error < CLEARLY_BETTER * least:
-                lag, delay, least = tried, steps, error
-        return cls(spec, lag, delay)
+        if episode.states is not None:
+            return cls(spec, _fit_lag(asked, went, free))
+        delay, part = divmod(_fit_latency(asked, went, free), 1)
+        return cls(spec, (0.0, part), int(delay), remote=True)
 
     def read(self, observations: Arrays) -> Reading:
         """Of one instant, or of many along a first axis."""
@@ -129,13 +128,26 @@ class Arm:
         return action
 
 
-def _fit_lag(asked: Array, went: Array, free: Array) -> tuple[tuple[float, float], float]:
-    """And its error, over the steps in which the hand is free."""
+def _fit_lag(asked: Array, went: Array, free: Array) -> tuple[float, float]:
+    """Step by step, which takes readings that are exactly on time, as a simulator's are."""
     behind = asked - went
     causes = np.stack([behind[:-1], np.diff(asked, axis=0)], axis=-1)[free].reshape(-1, 2)
-    effects = behind[1:][free].ravel()
-    fitted = np.linalg.lstsq(causes, effects, rcond=0.01)[0].clip(LEAST_LAG, MOST_LAG)
-    return tuple(fitted.tolist()), float(np.linalg.norm(causes @ fitted - effects))
+    fitted = np.linalg.lstsq(causes, behind[1:][free].ravel(), rcond=0.01)[0]
+    return tuple(fitted.clip(LEAST_LAG, MOST_LAG).tolist())
+
+
+def _fit_latency(asked: Array, went: Array, free: Array) -> float:
+    """The steps by which the hand trails its actions. Over spans of steps, jitter cancels."""
+    ordered, reached = (np.pad(moves.cumsum(axis=0), ((1, 0), (0, 0))) for moves in (asked, went))
+    steps, is_free = np.arange(len(reached)), np.concatenate([free[:1], free])
+    starts = [step for step in steps[:-SPAN] if is_free[step : step + SPAN].all()]
+
+    def error(latency: float) -> float:
+        late = np.transpose([np.interp(steps - latency, steps, axis) for axis in ordered.T])
+        misses = reached - late
+        return float(length(misses[SPAN:] - misses[:-SPAN])[starts].sum())
+
+    return min(np.arange(0, MOST_DELAY + 1, 0.05).round(2).tolist(), key=error)
 
 
 def require_camera(spec: Spec) -> None:

@@ -17,6 +17,9 @@ FINISHED = "finished"
 STILL = np.zeros(6)
 STRAIN_KEPT = 0.8
 """The rest is asked for again, so that a push grows slowly until it moves what it should."""
+SURPRISE_DOUBTED = 0.65
+"""Over a link, a free hand that is not where it should be is most likely a late reading. At each
+step this share of the surprise is still put down to that, lest the arm chase jitter."""
 ARRIVED = np.array([0.0002, 0.002])
 """Metres and radians."""
 STALLED_STEPS = 4
@@ -33,13 +36,16 @@ class Hand:
     """What a script knows of the arm, and what it leaves for its runner."""
 
     def __init__(self, arm: Arm, first: Reading, grip: Array) -> None:
-        self._lag, self.delay = arm.lag, arm.delay
+        self._lag = arm.lag
+        self.patience = STALLED_STEPS + 2 * arm.delay + 4 * arm.remote
+        """Steps without progress, after which the arm has gone as far as it can."""
         self.now = self.before = first
         self.grip = grip
         """The gripper's command, which stands until the script changes it."""
         self.notes: Arrays = {}
         """Kept with each step as its extras."""
-        self._coasting = self._lead = STILL
+        self._coasting = self._lead = self._doubted = STILL
+        self._doubt = SURPRISE_DOUBTED * arm.remote
         self._on_their_way = deque([STILL] * arm.delay)
         """Twists that have been asked for, and have yet to take any effect."""
 
@@ -47,21 +53,29 @@ class Hand:
     def pending(self) -> Array:
         return sum(self._on_their_way, STILL)
 
+    @property
+    def unsettled(self) -> Array:
+        """How much of `short_of` is yet to be borne out by the readings."""
+        return np.abs(self.pending) + np.abs(self._doubted)
+
     def way_to(self, goal: Array) -> Array:
         """The twist to ask for. It allows for what was asked before and has yet to happen."""
-        return twist_between(self.now.pose, goal) - self._lead - self.pending
+        return twist_between(self.now.pose, goal) - self._lead - self.pending + self._doubted
 
     def short_of(self, goal: Array) -> Array:
         """What will be left of the way once the arm has come to rest, perhaps against something."""
-        return twist_between(self.now.pose, goal) - self._coasting - self.pending
+        return twist_between(self.now.pose, goal) - self._coasting - self.pending + self._doubted
 
     def update(self, asked: Array, now: Reading) -> None:
         self.before, self.now = self.now, now
         self._on_their_way.append(asked)
         asked = self._on_their_way.popleft()
-        self._coasting = self._lag[0] * self._coasting + self._lag[1] * asked
+        went, coasted = twist_between(self.before.pose, now.pose), self._coasting
+        self._coasting = self._lag[0] * coasted + self._lag[1] * asked
+        surprise = went - (coasted + asked - self._coasting)
+        self._doubted = self._doubt * (self._doubted + surprise) * (length(now.force) <= FELT)
         # Asking again and again for a move that is blocked would wind the arm up like a spring.
-        strain = self._lead + asked - twist_between(self.before.pose, now.pose) - self._coasting
+        strain = self._lead + asked - went - self._coasting
         self._lead = self._coasting + STRAIN_KEPT * strain * (length(now.force) > FELT)
 
 
@@ -78,9 +92,9 @@ def limited(twist: Array, largest: Array) -> Array:
 def travel(hand: Hand, goal: Array, speed: Array, within: Array = ARRIVED) -> Script:
     """Go straight to a pose, or as near as the arm can."""
     nearest, stalled = np.inf, 0
-    while stalled < STALLED_STEPS + 2 * hand.delay:
+    while stalled < hand.patience:
         way = hand.short_of(goal)
-        if (extent(way) <= within).all() and (extent(hand.pending) <= within).all():
+        if (extent(np.array([way, hand.unsettled])) <= within).all():
             return
         steps_left = (extent(way) / speed).max()
         stalled = 0 if steps_left < nearest - min(0.2, steps_left / 10) else stalled + 1

@@ -36,6 +36,7 @@ class Settings:
     sights: list[Sight]
     """One for each stage. Its tensors' names begin with its index."""
     delay: int = 0
+    remote: bool = False
 
     def __post_init__(self) -> None:
         require_between("lookout", self.lookout, 0, 2)
@@ -51,7 +52,8 @@ def save(path: FilePath, routine: Routine, origin: Origin) -> None:
         own = {"visible": skill.visible, **vars(skill.path), **weights}
         tensors |= {f"{index}.{name}": np.ascontiguousarray(array) for name, array in own.items()}
     sights = [skill.sight for skill in routine.skills]
-    settings = Settings(routine.arm.lag, routine.lookout, sights, routine.arm.delay)
+    arm = routine.arm
+    settings = Settings(arm.lag, routine.lookout, sights, arm.delay, arm.remote)
     write_policy(path, Header(KIND, routine.arm.spec, schema.plain(settings), origin), tensors)
 
 
@@ -69,7 +71,7 @@ def restore(header: Header, tensors: Arrays) -> ActorMaker:
 def restore_routine(header: Header, tensors: Arrays) -> Routine:
     settings = schema.parse(Settings, header.settings, "its settings")
     require_camera(header.spec)
-    arm = Arm(header.spec, settings.lag, settings.delay)
+    arm = Arm(header.spec, settings.lag, settings.delay, remote=settings.remote)
     try:
         skills = [_skill(arm.spec, tensors, *each) for each in enumerate(settings.sights)]
     except (RuntimeError, LookupError, ValueError, TypeError):
