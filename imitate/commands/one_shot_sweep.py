@@ -83,7 +83,9 @@ class Sweep:
             figure.set_layout_engine("constrained")
             figure.suptitle("Where the fingertips will go. The hand and the arm need room besides.")
             for axes, (title, own) in zip(figure.subplots(1, 3), views.items(), strict=True):
-                box = Rectangle(low[own], *(high - low)[own], fill=False, ls="--", color="grey")
+                box = Rectangle(
+                    tuple(low[own]), *(high - low)[own], fill=False, ls="--", color="grey"
+                )
                 drawn = {"workspace": axes.add_patch(box)}
                 for bottleneck in self.bottlenecks:
                     flat = self._outline(bottleneck)[:, own]
