@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
 
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C or SIGTERM stopped a command, and `result` describes the work that it saved."""
@@ -39,20 +41,20 @@ def cores() -> int:
 def stop_requests() -> Iterator[threading.Event]:
     """Make Ctrl-C and SIGTERM set an event, so that work can stop where it is safe to."""
     requested = threading.Event()
-    with _on_stop_signals(lambda *_: requested.set()):
+    with on_signals(STOP_SIGNALS, lambda *_: requested.set()):
         yield requested
 
 
 def interruptible() -> AbstractContextManager[None]:
     """Make both raise KeyboardInterrupt, even within `stop_requests`, as a question needs."""
-    return _on_stop_signals(signal.default_int_handler)
+    return on_signals(STOP_SIGNALS, signal.default_int_handler)
 
 
 @contextmanager
-def _on_stop_signals(handler: Callable[..., object]) -> Iterator[None]:
-    # Python lets only the main thread handle signals.
+def on_signals(numbers: Iterable[int], handler: Callable[..., object]) -> Iterator[None]:
+    """It does nothing outside the main thread, the only one that Python lets handle signals."""
     in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    numbers = numbers if in_main_thread else ()
     previous = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield

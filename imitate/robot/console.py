@@ -8,16 +8,16 @@ import sys
 import termios
 import threading
 import tty
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 
+from imitate.core.process import STOP_SIGNALS, on_signals
 from imitate.robot.driving.guard import HaltedError, Trigger
 from imitate.robot.referee import FAILURE, READY, SUCCESS
 
 INTERRUPTED = "interrupted"
 KEYS = {"\n": READY, "s": SUCCESS, "f": FAILURE}
 LEGEND = "Space stops the robot. s or f ends an episode as a success or a failure."
-REQUESTS = (signal.SIGINT, signal.SIGTERM)
 DESERTIONS = (signal.SIGHUP, signal.SIGTSTP)
 """A closed terminal and Ctrl-Z. They would leave the arm unheld, and `fg` would set it going."""
 HUNG = 2.0
@@ -78,10 +78,10 @@ def interruptions(stop: threading.Event) -> Iterator[Trigger]:
 
     def signalled() -> str | None:
         numbers = reader.recv(64) if select.select([reader], [], [], 0)[0] else b""
-        is_told = stop.is_set() or any(n in numbers for n in (*REQUESTS, *DESERTIONS))
+        is_told = stop.is_set() or any(n in numbers for n in (*STOP_SIGNALS, *DESERTIONS))
         return INTERRUPTED if is_told else None
 
-    with closing(reader), closing(writer), _handling(DESERTIONS, lambda *_: stop.set()):
+    with closing(reader), closing(writer), on_signals(DESERTIONS, lambda *_: stop.set()):
         writer.setblocking(False)
         before = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
         try:
@@ -108,17 +108,9 @@ def rescuing(is_stuck: Callable[[], bool]) -> Iterator[None]:
         if is_stuck():
             raise HaltedError("the policy hangs")
 
-    with _handling([signal.SIGURG], break_in):
+    with on_signals([signal.SIGURG], break_in):
         threading.Thread(target=watch, name="rescue", daemon=True).start()
         try:
             yield
         finally:
             left.set()
-
-
-@contextmanager
-def _handling(numbers: Iterable[int], handler: Callable[..., object]) -> Iterator[None]:
-    with ExitStack() as earlier:
-        for number in numbers:
-            earlier.callback(signal.signal, number, signal.signal(number, handler))
-        yield

@@ -15,6 +15,7 @@ import pytest
 import imitate
 from imitate.cli.main import main
 from imitate.core.spec import conflicts
+from imitate.robot import console
 from tests.robot.simulated import sim_robot  # noqa: F401
 from tools.benchmarks import faults
 
@@ -128,3 +129,13 @@ def test_an_operator_confirms_judges_by_key_and_interrupts(robot, lenient, polic
         result = json.loads(terminal.process.communicate()[0])
     assert terminal.process.returncode == 128 + signal.SIGINT
     assert (result["episodes"], result["successes"], result["stop_reason"]) == (1, 1, "interrupted")
+
+
+def test_a_terminal_that_closes_stops_the_keys_without_an_error_of_its_own(monkeypatch):
+    keyboard, line = pty.openpty()
+    with os.fdopen(line) as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        with console.keys(print) as pressed:
+            assert pressed() is None
+            os.close(keyboard)
+            assert pressed() == "the terminal was closed"

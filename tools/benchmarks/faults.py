@@ -183,7 +183,7 @@ FAULTS = {
     "tracking error": Fault(
         _altering(topics.POSE, lambda m: _with(m, "pose.position.z", 0.38187 + 0.021)),
         "'tracking_error'",
-        {"remove": ["leash"], "limits": {"tracking_error": [0.02, 0.02, 0.02, 1, 1, 1]}, "lag": 1},
+        {"remove": ["leash"], "limits": {"tracking_error": [0.02, 0.02, 0.02, 1, 1, 1]}},
     ),
     "joint limit": Fault(
         _leaving("joint_positions", lambda joints: joints[:, 0] > 0.02 + 0.01),
@@ -204,7 +204,7 @@ def profile_file(folder: Path, fault: Fault) -> Path:
         "extends": "sim-arm",
         "patience": 30,
         "observations": {name: {"max_age": age} for name, age in ages.items()},
-        "arms": {"arm": {"home": []} | fault.arm | {"limits": limits}},
+        "arms": {"arm": {"home": [], "lag": 1} | fault.arm | {"limits": limits}},
         "episodes": {"remove": ["request", "answer"], "settle": 0, "seconds": 20},
     }
     (path := folder / "robot.toml").write_text(tomli_w.dumps(keys | fault.settings))
@@ -262,7 +262,6 @@ def witness_peg(folder: Path, speed: float = 0.02) -> tuple[Witnessed, float, fl
     arm = {
         "remove": ["posture"],
         "home": [ABOVE_THE_HOLE],
-        "lag": 0.2,
         "limits": {"force": PEG_FORCE, "stop_at": 0.5},
     }
     actor = Swinger()
@@ -276,7 +275,7 @@ def witness_peg(folder: Path, speed: float = 0.02) -> tuple[Witnessed, float, fl
     return seen, forces.max(), forces[-1]
 
 
-def witness_misled_expert(folder: Path) -> tuple[str | None, float, float]:
+def witness_misled_expert(folder: Path, delay: float) -> tuple[str | None, float, float]:
     """The expert of arm-insert, told that the hole is 3 mm from where it is, on `sim-arm` as it is
     shipped. Why the run stopped, the peg's speed as it meets the rim, and the force at its peak."""
     task = str(peg_task(folder))
@@ -287,7 +286,7 @@ def witness_misled_expert(folder: Path) -> tuple[str | None, float, float]:
         told = seen | {"socket_pose": seen["socket_pose"] - error}
         return expert.decide(np.array([0]), told).actions
 
-    with rehearsal(task) as robot:
+    with rehearsal(task, delay=delay) as robot:
         actor = Reflex("misled", misled)
         reason = drive(Path("sim-arm"), robot.url, actor, player.spec.observations)
         robot.wait(0.3)

@@ -22,13 +22,15 @@ def peg() -> Figures:
         seen, peak, last = faults.witness_peg(Path.cwd(), speed)
         forces = f"peak {peak:.1f} N of a limit of {faults.PEG_FORCE:g} N, then {last:.1f} N"
         yield f"peg 3 mm off, at {speed * 100:g} cm/s", f"{forces}; {_timing(seen)}"
-    reason, speed, peak = faults.witness_misled_expert(Path.cwd())
     limit = find_profile("sim-arm").arms["arm"].limits.force
-    yield (
-        "peg 3 mm off, by the expert on sim-arm as shipped",
-        f"meets the rim at {speed * 100:.0f} cm/s; peak {peak:.1f} N of a limit of {limit:g} N; "
-        f"{f'stopped: {reason}' if reason else 'not stopped'}",
-    )
+    for delay in (0, 0.02):
+        reason, speed, peak = faults.witness_misled_expert(Path.cwd(), delay)
+        ending = f"stopped: {reason}" if reason else "not stopped"
+        yield (
+            f"peg 3 mm off, by the expert on sim-arm as shipped, {delay * 1000:g} ms of delay",
+            f"meets the rim at {speed * 100:.0f} cm/s; "
+            f"peak {peak:.1f} N of a limit of {limit:g} N; {ending}",
+        )
 
 
 def _timing(seen: faults.Witnessed) -> str:

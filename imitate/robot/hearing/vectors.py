@@ -8,14 +8,14 @@ import numpy as np
 from imitate.core.errors import MOST_NAMES_LISTED
 from imitate.core.spec import Array, Feature, Quaternion
 from imitate.data.formats.ros_messages import MOST_NUMBERS, UnreadableError
+from imitate.robot.drive_settings import POSE_NAMES
 from imitate.robot.hearing.freshness import Freshness
 from imitate.robot.hearing.listener import Clock, Listener
 from imitate.robot.messages import read_pose
 from imitate.robot.sensor_settings import Sensor
 from imitate.robot.transport import Message
 
-QUATERNION = ("qw", "qx", "qy", "qz")
-POSE_NAMES = (*"xyz", *QUATERNION)
+QUATERNION = POSE_NAMES[3:]
 POINTING_DOWN = (0.0, 1.0, 0.0, 0.0)
 UNITS = {"position": "rad", "velocity": "rad/s", "effort": "N m", "force": "N", "torque": "N m"}
 UNIT_LENGTH_TOLERANCE = 0.01
