@@ -26,12 +26,14 @@ def _sweep(result: SweptEvaluation) -> str:
 def _identification(result: Identification) -> str:
     rows = [("parameter", "before", "after", "")]
     for path, own in result.estimates.items():
-        if own.interval:
-            after, remark = own.value, f"{own.interval[0]:.3g} to {own.interval[1]:.3g}"
+        span = " to ".join(f"{end:.3g}" for end in own.interval or ())
+        if own.is_determined:
+            remark = span
         elif own.tied_to:
-            after, remark = own.before, f"told only in combination with {', '.join(own.tied_to)}"
+            remark = f"told only in combination with {', '.join(own.tied_to)}"
         else:
-            after, remark = own.before, "the log does not tell"
+            remark = f"told only roughly: {span}" if span else "the log does not tell"
+        after = result.parameters.get(path, own.before)
         rows.append((path, f"{own.before:.3g}", f"{after:.3g}", remark))
     errors = [(name, f"{old:.2g}", f"{new:.2g}", "") for name, (old, new) in result.errors.items()]
     overall = f"{result.error_before:.1f}", f"{result.error_after:.1f}", "times the sensors' noise"
@@ -39,6 +41,4 @@ def _identification(result: Identification) -> str:
     lines = [table([*rows, ("",) * 4, heading, *errors, ("overall", *overall)]), ""]
     if any(own.tied_to for own in result.estimates.values()):
         lines.append("measure one of a combination, give it in the task, and leave it out of --fit")
-    if result.error_after > result.error_before:
-        lines.append("the fit does worse than the task on what was held out, so do not rely on it")
     return "\n".join([*lines, f"saved {result.out}"])

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 HELD_OUT_EVERY = 4
 FEWEST_STRETCHES = 4
-SENSED = ("joint_positions", "ee_pose", "gripper", "force", "torque")
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,11 @@ class Identification:
     task: str
     out: str
     parameters: dict[str, float]
-    """Those that the log determines, as they were written, by dotted path."""
+    """As they were written, by dotted path."""
     undetermined: list[str]
-    """These stay as they were."""
+    """These stay as they were, unless that clearly fits the log worse."""
     estimates: "dict[str, Estimate]"
-    """Of both kinds."""
+    """Of all that were fitted."""
     error_before: float
     """On stretches that were held out of the fit: how many times the sensors' noise the simulation
     misses the log by, as a geometric mean over the observations. About 1 is the best possible."""
@@ -43,6 +42,15 @@ class Identification:
     """Of the log."""
     held_out_seconds: float
     seconds: float
+
+    @property
+    def caution(self) -> str | None:
+        if self.error_after <= self.error_before:
+            return None
+        return (
+            f"{self.out} does worse than {self.task} on what was held out ({self.error_after:.3g} "
+            f"against {self.error_before:.3g}). Keep to that task, or record a longer log."
+        )
 
 
 def identify(
@@ -91,20 +99,18 @@ def identify(
     noise, steady = identification.sensor_noise(stretches), identification.steadied(found)
     with progress_bar("fitting", identification.ROUNDS, "rounds") as bar:
         estimates = identification.estimates(steady, before, fitted, noise, bar.update)
-    values = {path: float(f"{e.value:.4g}") for path, e in estimates.items() if e.interval}
+    values = {path: float(f"{e.value:.4g}") for path, e in estimates.items() if e.is_adopted}
     old, new = (identification.errors(t, held_out, noise) for t in (steady, steady.changed(values)))
 
     def overall(errors: dict[str, float]) -> float:
         ratios = [max(errors[name] / (noise[name] ** 2).mean() ** 0.5, 1e-3) for name in errors]
         return float(math.prod(ratios) ** (1 / len(ratios)))
 
-    undetermined = [path for path in estimates if path not in values]
-    _write(Path(out), found.name, values, f"Identified from {opened.path}.", undetermined)
-    return Identification(
+    result = Identification(
         task=found.name,
         out=str(out),
         parameters=values,
-        undetermined=undetermined,
+        undetermined=[path for path, own in estimates.items() if not own.is_determined],
         estimates=estimates,
         error_before=overall(old),
         error_after=overall(new),
@@ -113,6 +119,10 @@ def identify(
         held_out_seconds=_seconds(held_out, rules.spec),
         seconds=time.perf_counter() - began,
     )
+    _write(result, opened.path)
+    if result.caution:
+        log.warning(f"warning    {result.caution}")
+    return result
 
 
 def _arm_rules(task: "Task") -> "ArmRules":
@@ -131,6 +141,8 @@ def _arm_rules(task: "Task") -> "ArmRules":
 
 def _compared(dataset: "Dataset", rules: "ArmRules", task: str) -> list[str]:
     """The observations to compare, once it is clear that the log fits the task."""
+    from imitate.robot.identifying.identification import SENSED
+
     logged, poses = dataset.spec.observations, [f"{n}_pose" for n in rules.parameters.objects]
     names = [name for name in (*SENSED, *poses) if name in logged or name == "joint_positions"]
     needed = replace(rules.spec, observations={n: rules.spec.observations[n] for n in names})
@@ -140,7 +152,15 @@ def _compared(dataset: "Dataset", rules: "ArmRules", task: str) -> list[str]:
             "it with the task's actions, rate and joint_positions, or give another --task."
         )
     if untracked := [name for name in poses if name not in logged]:
-        log.warning(f"the log lacks {', '.join(untracked)}, so contact there cannot be simulated")
+        log.warning(
+            f"warning    the log lacks {', '.join(untracked)}, so contact there cannot be simulated"
+        )
+    tracked = [name for name in logged if name.endswith("_pose")]
+    if strange := [name for name in tracked if name not in rules.spec.observations]:
+        log.warning(
+            f"warning    the log has {', '.join(strange)}, which {task} lacks. If the arm touches "
+            "that, the fit will be wrong: give the --task that it was recorded in"
+        )
     return names
 
 
@@ -168,13 +188,20 @@ def _seconds(stretches: "list[Stretch]", spec: Spec) -> float:
     return sum(len(each.actions) for each in stretches) / (spec.rate or math.nan)
 
 
-def _write(out: Path, task: str, values: dict[str, float], note: str, left: list[str]) -> None:
+def _write(result: Identification, source: object) -> None:
     from imitate.envs.task_writing import base_parameters, write_task
 
-    inherited, parameters = base_parameters(task), dict[str, Any]()
-    for path, value in values.items():
+    inherited, parameters = base_parameters(result.task), dict[str, Any]()
+    for path, value in result.parameters.items():
         table, _, key = path.partition(".")
         others = parameters.get(table, inherited.get(table, {}))
         parameters[table] = others | {key: value} if key else value
-    unknown = f"\nNot determined, and so left as they were: {', '.join(left)}." if left else ""
-    write_task(out, task, parameters, note + unknown)
+    rough = ", ".join(path for path in result.undetermined if path in result.parameters)
+    left = ", ".join(path for path in result.undetermined if path not in result.parameters)
+    notes = (
+        f"Identified from {source}.",
+        rough and f"Not determined, but these fit the log better than before: {rough}.",
+        left and f"Not determined, and so left as they were: {left}.",
+        result.caution,
+    )
+    write_task(Path(result.out), result.task, parameters, "\n".join(filter(None, notes)))

@@ -39,7 +39,8 @@ def parse_sweep(text: str) -> Sweep:
             f"--sweep is '{text}'. Give a parameter and finite numbers, as in delay=0,0.05,0.1, or "
             "the lowest, the highest and how many, as in delay=0:0.1:3."
         ) from None
-    require_between("the count of values", len(ends) if number is None else number, 1, MOST_VALUES)
+    count_given = len(ends) if number is None else number
+    require_between("the count of --sweep's values", count_given, 1, MOST_VALUES)
     values = ends if number is None else np.linspace(ends[0], ends[1], number)
     return Sweep(name, list(dict.fromkeys(float(f"{value:.12g}") for value in values)))
 

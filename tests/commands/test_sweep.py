@@ -40,7 +40,7 @@ def test_evenly_spaced_values_are_round():
     [
         ({"sweep": "delay"}, "as in delay=0,0.05"),
         ({"sweep": "delay=nan"}, "finite"),
-        ({"sweep": "delay=0:1:1000"}, "count of values"),
+        ({"sweep": "delay=0:1:1000"}, "count of --sweep's values"),
         ({"sweep": "dealy=0"}, "Did you mean 'delay'"),
         ({"sweep": "delay=0,5"}, "cannot sweep delay to 5"),
         ({"sweep": "delay=0", "video": "a.webm"}, "Leave one out"),

@@ -28,7 +28,8 @@ ENSEMBLE = {"mass.puck": [0.3, 3], "friction.puck": [0.1, 0.9], "delay": [0, 0.1
 LOGGED_EPISODES = 17
 """Of 3.5 s, so a minute."""
 EPISODES = 500
-MINUTES = 2
+BUDGET = {"steps": 150_000, "minutes": 60, "trials": 50}
+"""Steps end each fine-tuning, so that load changes nothing. `EPISODES` measure it afterwards."""
 
 
 def write_task(name: str, values: dict[str, object]) -> str:
@@ -62,7 +63,9 @@ def recovery() -> Figures:
             truth, value = hidden.get(path, estimate["before"]), estimate["value"]
             off = f"{value / truth - 1:+.1%}, " if truth else ""
             span = " to ".join(f"{end:.3g}" for end in estimate["interval"] or ())
-            figure = f"{value:.4g} ({off}{span or 'not determined'})"
+            verdict = "determined" if estimate["is_determined"] else "not determined"
+            use = "written" if path in found["parameters"] else "left as it was"
+            figure = f"{value:.4g} ({off}{span or 'no interval'}), {verdict}, {use}"
             yield f"robot {seed}: {path}, truly {truth:g}", figure
         errors = f"{found['error_before']:.1f} before, {found['error_after']:.1f} after"
         yield f"robot {seed}: held-out error", f"{errors}, in {seconds:.0f} s"
@@ -70,7 +73,8 @@ def recovery() -> Figures:
 
 def transfer() -> Figures:
     real = write_task("real", REAL)
-    imitate.identify(log_of(real, "log"), task=TASK, out="identified.toml")
+    found = imitate.identify(log_of(real, "log"), task=TASK, out="identified.toml")
+    yield "identified", ", ".join(f"{path} {value:g}" for path, value in found.parameters.items())
     imitate.record(TASK, "demos", episodes=200, cameras="none")
     imitate.train("demos", out=(clone := "clone.safetensors"))
     models = {
@@ -89,7 +93,9 @@ def transfer() -> Figures:
     yield "cloned: on the real task", success(clone, real)
     for name, task in models.items():
         tuned = f"{name}.safetensors"
-        imitate.finetune(clone, demos="demos", task=task, out=tuned, minutes=MINUTES, seed=0)
+        run = imitate.finetune(clone, demos="demos", task=task, out=tuned, **BUDGET)
+        spent = f"{run.env_steps:,} steps, {run.seconds:.0f} s"
+        yield f"tuned on the {name} model: ended", f"{run.stop_reason}, after {spent}"
         yield f"tuned on the {name} model: on that model", success(tuned, task)
         yield f"tuned on the {name} model: on the real task", success(tuned, real)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from imitate.core.errors import unknown
 from imitate.core.spec import Array, Arrays
@@ -18,12 +19,16 @@ from imitate.envs.task import Task
 from imitate.robot.identifying.fitting import WIDTHS, Problem, fit
 from imitate.robot.identifying.shooting import Shooting
 from imitate.robot.identifying.stretches import Stretch
-from imitate.robot.identifying.uncertainty import covariance
+from imitate.robot.identifying.uncertainty import FLAT, Surroundings
 
 OFFSETS = {"friction": 0.01, "damping": 2.0, "joint_friction": 0.5, "delay": 0.1}
 """The unknowns are the logarithms of the parameters plus these, which lets them reach zero."""
-LARGEST_DEVIATION = 0.1
-"""Of an unknown that counts as determined: about a tenth of the parameter."""
+LARGEST_DEVIATION = 0.05
+"""Of an unknown that counts as determined. Twice this is about a tenth of the parameter."""
+MEMORY = 3
+"""Objects are compared by how they move in so many steps."""
+SENSED = ("joint_positions", "ee_pose", "gripper", "force", "torque")
+"""Of the robot itself. Whatever else is compared is the pose of an object."""
 STEADY = {"variety": 0, "noise": {}, "nudge": None}
 WORLDS = 256
 ROUNDS = len(WIDTHS) + 1
@@ -38,9 +43,13 @@ class Estimate:
     value: float
     """What fits best, which means little unless it has an interval."""
     interval: tuple[float, float] | None
-    """Of about 95%, if the model is otherwise right. None if the log does not determine it."""
+    """Of about 95%, if the model is otherwise right. None if the log does not narrow it down."""
+    is_determined: bool
+    """Whether the interval reaches no further than about a tenth."""
     tied_to: list[str]
-    """If it is not determined: others, of which knowing any would determine it."""
+    """If it is not determined: others, of which knowing any would help much."""
+    is_adopted: bool
+    """Whether it is determined, or `before` clearly fits worse."""
 
 
 def present_values(rules: ArmRules) -> dict[str, float]:
@@ -100,23 +109,33 @@ def estimates(
 
         def misses(guesses: Array) -> Array:
             named = [dict(zip(before, values(guess), strict=True)) for guess in guesses]
-            return np.concatenate(list(shooting.misses(named).values()), axis=2)
+            found = shooting.misses(named)
+            return np.concatenate([_telling(*each, shooting.owners) for each in found.items()], 2)
 
         floors = np.concatenate(list(noise.values())) / 2
         problem = Problem(misses, start, low, high, floors, shooting.owners)
         found, curvature = fit(problem, tick)
-        doubts = covariance(problem, found, curvature)
+        around = Surroundings(problem, found)
+        doubts = around.covariance(curvature)
+        deviations, ties = np.sqrt(np.diagonal(doubts)), _ties(doubts)
+        is_determined, is_adopted = (deviations <= LARGEST_DEVIATION for _ in range(2))
+        # Those that make up for one another go back together, or the fit would surely suffer.
+        _, groups = connected_components(ties & ~is_determined, directed=False)
+        undone = np.where(groups[:, None] == groups, start, found)
+        is_adopted[~is_determined] = around.are_worse(undone[~is_determined])
         tick()
-    deviations, paths = np.sqrt(np.diagonal(doubts)), list(before)
+    paths = np.array(list(before))
     best, least, most = (values(found + by * deviations) for by in (0, -2, 2))
     return {
         path: Estimate(
             before[path],
             best[index],
-            (least[index], most[index]) if deviations[index] <= LARGEST_DEVIATION else None,
-            [paths[other] for other in _ties(doubts, index)],
+            (least[index], most[index]) if deviations[index] < FLAT / 2 else None,
+            bool(is_determined[index]),
+            paths[ties[index]].tolist(),
+            bool(is_adopted[index]),
         )
-        for index, path in enumerate(paths)
+        for index, path in enumerate(before)
     }
 
 
@@ -138,10 +157,21 @@ def _given(rules: ArmRules) -> dict[str, float]:
     return {path: sum(ends(setting)) / 2 for path, setting in settings.items()}
 
 
-def _ties(doubts: Array, index: int) -> list[int]:
+def _telling(name: str, misses: Array, owners: Array) -> Array:
+    """One observation's misses, less what lingers whatever the parameters are."""
+    if name in ("joint_positions", "ee_pose"):
+        # The noise of a stretch's first reading shifts all of it, which would pass for a load.
+        _, firsts, lengths = np.unique(owners, return_index=True, return_counts=True)
+        return misses - (np.add.reduceat(misses, firsts, axis=1) / lengths[:, None])[:, owners]
+    if name in SENSED:
+        return misses
+    # An object that has bounced the wrong way stays misplaced, which must count only once.
+    is_same = owners[MEMORY:] == owners[:-MEMORY]
+    return misses - np.pad(misses[:, :-MEMORY] * is_same[:, None], [(0, 0), (MEMORY, 0), (0, 0)])
+
+
+def _ties(doubts: Array) -> Array:
+    """Whether each row's unknown is in a doubt which knowing the column's would at least halve."""
     variances = np.diagonal(doubts)
-    if variances[index] <= LARGEST_DEVIATION**2:
-        return []
-    given_other = variances[index] - doubts[index] ** 2 / variances
-    is_tied = given_other <= np.minimum(LARGEST_DEVIATION**2, variances[index] / 4)
-    return [int(other) for other in np.flatnonzero(is_tied) if other != index]
+    explained = doubts**2 / np.outer(variances, variances) - np.eye(len(doubts))
+    return np.asarray((explained >= 3 / 4) & (variances > LARGEST_DEVIATION**2)[:, None])

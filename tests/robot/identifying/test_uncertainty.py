@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from imitate.robot.identifying.fitting import Problem, fit
-from imitate.robot.identifying.uncertainty import FLAT, covariance
+from imitate.robot.identifying.uncertainty import FLAT, Surroundings
 
 
 def test_of_a_sum_its_terms_and_an_idle_unknown_only_what_is_told_is_vouched_for():
@@ -19,10 +19,13 @@ def test_of_a_sum_its_terms_and_an_idle_unknown_only_what_is_told_is_vouched_for
     bound, owners = np.full(4, 5.0), np.arange(400) // 20
     problem = Problem(misses, np.zeros(4), -bound, bound, np.array([1e-3]), owners)
     found, curvature = fit(problem, lambda: None)
-    doubts = covariance(problem, found, curvature)
+    around = Surroundings(problem, found)
+    doubts = around.covariance(curvature)
     assert (found[0], found[1] + found[2]) == pytest.approx((0.8, -0.6), abs=0.02)
     a, b, c, idle = np.sqrt(np.diagonal(doubts))
     assert a < 0.05
     assert min(b, c) > 0.2
     assert idle == FLAT
     assert doubts[1, 2] / (b * c) < -0.95
+    moves = np.array([(0.2, 0, 0, 0), (0, 0.2, -0.2, 0), (0, 0, 0, 1)])
+    assert around.are_worse(found + moves).tolist() == [True, False, False]
