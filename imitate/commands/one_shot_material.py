@@ -69,9 +69,10 @@ def gather_views(
     require_fit(source, arm, task)
     with closing(task.make(1)) as simulator:
         env = rig_for(simulator, arm.spec).filming()
-        gathering = functools.partial(
-            gather, env, arm, shown, plan.stages, volume, plan.images, seed
-        )
+
+        def gathering() -> Episode:
+            return gather(env, arm, shown, plan.stages, volume, plan.images, seed)
+
         return save_views(plan, task.name, folder, gathering, overwrite=overwrite)
 
 
