@@ -14,6 +14,7 @@ from imitate.core.spec import Arrays
 from imitate.finetuning.brief import Brief, Keeper
 from imitate.finetuning.budget import INTERRUPTED, RELIABLE, Budget, Halt
 from imitate.finetuning.groundwork import lay
+from imitate.finetuning.gentleness import gentle
 from imitate.finetuning.guards import Guarded, GuardedArena
 from imitate.finetuning.judging.contest import Contest
 from imitate.finetuning.judging.judge import Judge
@@ -39,7 +40,7 @@ class Campaign:
         self.judge = Judge(brief.env, brief.spec, brief.base, budget, brief.seed)
         self.contest = Contest(self.judge, budget, brief.trials, keeper.show)
         self._env = Guarded(brief.env, budget.require)
-        self._arena = GuardedArena(self._env, brief.spec, brief.base)
+        self._arena = GuardedArena(gentle(self._env, brief.episodes), brief.spec, brief.base)
         self._learner: Learner | None = None
         self._practice_starts = 0
         self.method: Method | None = None

@@ -1,6 +1,6 @@
 """Camera policies on `sim-robot` in another process, by the robot's own count; and a long run.
 
-`pixels.lift` and `varied_policy` train the policies that the other parts deploy.
+`pixels.lift`, `varied_policy` and `tuned_policy` make the policies that the other parts deploy.
 """
 
 import json
@@ -20,6 +20,7 @@ from tools.benchmarks.pusht import KEPT, trained
 
 EPISODES = 100
 PLAIN, VARIED = KEPT / "arm-lift.safetensors", KEPT / "arm-lift-varied.safetensors"
+TUNED = KEPT / "arm-lift-tuned.safetensors"
 UNSEEN = """extends = "arm-lift"
 [parameters]
 delay = 0.05
@@ -81,6 +82,15 @@ def varied_policy() -> Figures:
     yield "arm-lift-varied: eval", _simulated(VARIED, "arm-lift-varied")
 
 
+def tuned_policy() -> Figures:
+    command("record", "arm-lift-varied", "demos", "--episodes", 25)
+    options = "--demos", "demos", "--out", TUNED, "--overwrite", "--minutes", 8, "--trials", 100
+    found = command("finetune", VARIED, *options)[0]
+    gain = f"{found['before']:.0%} to {found['after']:.0%} of {found['episodes']}"
+    yield "arm-lift-varied: fine-tuned for 8 min", f"{gain}, in {found['env_steps']:,} steps"
+    yield "its curve", ", ".join(f"{point['success']:.0%}" for point in found["curve"])
+
+
 def transports() -> Figures:
     """Both at once, on the starts of `eval`."""
     yield "arm-lift: eval", _simulated(PLAIN, "arm-lift")
@@ -92,9 +102,9 @@ def transports() -> Figures:
 
 def unseen() -> Figures:
     Path("unseen.toml").write_text(UNSEEN)
-    for policy in (PLAIN, VARIED):
+    for policy in (PLAIN, VARIED, TUNED):
         yield f"{policy.stem}, unseen surroundings: eval", _simulated(policy, "unseen.toml")
-    yield f"{VARIED.stem}, on that robot", _count(*rehearse("unseen.toml", VARIED, None, EPISODES))
+    yield f"{TUNED.stem}, on that robot", _count(*rehearse("unseen.toml", TUNED, None, EPISODES))
 
 
 def long_run(minutes=10) -> Figures:
@@ -121,4 +131,4 @@ def long_run(minutes=10) -> Figures:
     yield "resident memory in each tenth of the run, MB", ", ".join(tenths)
 
 
-PARTS = (varied_policy, transports, unseen, long_run)
+PARTS = (varied_policy, tuned_policy, transports, unseen, long_run)

@@ -97,12 +97,12 @@ class OffPolicy:
             width=settings.width,
             depth=settings.depth,
             count=settings.critics,
-            initial=self._transitions.bounds[0],
+            initial=self._transitions.poor,
         ).to(device)
         self._targets, self._average = deepcopy(self._critics), deepcopy(actor)
         self._judging, self._acting = (Optimiser(m, WEIGHT_DECAY) for m in (self._critics, actor))
-        self._followers = [list(m.parameters()) for m in (self._targets, self._average)]
-        self._leaders = [list(m.parameters()) for m in (self._critics, actor)]
+        self._followers = [tuple(m.parameters()) for m in (self._targets, self._average)]
+        self._leaders = [tuple(m.parameters()) for m in (self._critics, actor)]
         self._updates = torch.zeros((), dtype=torch.int64)
         self._explorers, self._device = 0, device
         self._update = Replayed(self._update_all) if device.type == "cuda" else self._update_all
@@ -124,7 +124,7 @@ class OffPolicy:
             "places": random.integers(len(self._memory), size=(count, DELAY, size)),
             "noise": random.standard_normal((count, DELAY, size, self._actor.outputs), np.float32),
             "shown": random.integers(max(shown, 1), size=(count, shown and int(SHOWN * size))),
-            "bounds": np.tile(np.float32(self._transitions.bounds), (count, 1)),
+            "bounds": np.full((count, 2), self._transitions.bounds, np.float32),
             "rate": np.full(count, settings.learning_rate, np.float32),
             "actor_rate": (ACTOR_RATE * settings.learning_rate * is_warm).astype(np.float32),
         }

@@ -22,6 +22,9 @@ class Transitions:
         self._discount = max(discount, 1 - 1 / sight)
         returns = [n_step(part, FURTHEST_SIGHT, self._discount)[0] for part in known]
         self._unit = np.ptp(np.concatenate(returns)) or 1 / (1 - self._discount)
+        rewards = np.concatenate([part.rewards for part in known], dtype=float)
+        self.poor = np.quantile(rewards, 0.1) / self._unit / (1 - self._discount)
+        """The value of a policy that fails, though not in the worst of ways."""
         self.bounds = np.inf, -np.inf
         """Those of any value, for all that the rewards so far have shown."""
 
