@@ -15,12 +15,12 @@ from imitate.core.files import reading
 from imitate.core.progress import counted, log
 from imitate.core.spec import Array, Spec, conflicts
 from imitate.data.dataset import Dataset
+from imitate.data.framing import framed_like
 from imitate.data.opening import open_dataset, require_trainable
 from imitate.data.reading import Reading
 from imitate.envs.catalogue import find_task
 from imitate.envs.task import Task
 from imitate.learn.gathering import read_steps, select, usable_ids
-from imitate.learn.mixing import from_robot, matched
 from imitate.learn.task_conditioning import learned_as, learned_from
 from imitate.policy.architecture import Architecture
 from imitate.policy.condition import CONDITION, without_condition
@@ -114,8 +114,7 @@ def read_material(
     """The episodes that `train` would use, or as many as there is room for, from every dataset."""
     trained = trainee.policy.origin.training
     options = {key.name: trained[key.name] for key in fields(Reading) if key.name in trained}
-    if not (datasets := [open_dataset(path, **options) for path in paths]):
-        raise InputError("no demonstrations were given. Give --demos those that it learned from.")
+    datasets = [open_dataset(path, **options) for path in paths]
     if mask is None and any(trained.get("mask") in dataset.masks for dataset in datasets):
         mask = trained["mask"]
     offered = [
@@ -148,16 +147,16 @@ def _showing(trainee: Trainee, datasets: list[Dataset]) -> list[Dataset]:
     tasks, path, kept = trainee.policy.tasks, trainee.path, []
     for dataset in datasets:
         require_trainable(dataset)
-    for dataset in matched(datasets, from_robot(datasets)):
         if dataset.task and learned_from(dataset, tasks, path) != trainee.told:
             log.info(f"left out   {dataset.path}, which shows another task")
-        elif found := conflicts(trainee.policy.spec, dataset.spec):
+            continue
+        framed = framed_like(dataset, trainee.policy.spec.observations)
+        if found := conflicts(trainee.policy.spec, framed.spec):
             raise InputError(
                 f"{path} does not fit {dataset.path}, where {'; '.join(found[:3])}. Give --demos "
                 "a dataset like the one that it learned from."
             )
-        else:
-            kept.append(dataset)
+        kept.append(framed)
     if not kept:
         raise InputError(f"there are no demonstrations of {trainee.task.name}. Give --demos some.")
     return kept

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from imitate.core.env import Env, Outcome, Snapshot, UnstableError
-from imitate.core.errors import InputError
+from imitate.core.errors import InputError, unknown
 from imitate.core.plugins import Plugins
 from imitate.core.spec import Array, Arrays
 from imitate.envs.observing import Observing
@@ -37,6 +37,8 @@ def judged_by(
         return task
     try:
         if isinstance(reward, str) and reward != BY_SUCCESS:
+            if reward not in (installed := REWARDS.targets()):
+                raise unknown("reward", reward, [*installed, BY_SUCCESS])
             reward = REWARDS.load(reward)
         test = SUCCESS_TESTS.load(success_test) if isinstance(success_test, str) else success_test
     except InputError as error:

@@ -50,7 +50,7 @@ def replayed(episodes: Sequence[Episode], arena: Arena) -> tuple[Experience | No
     if not again:
         return None, []
     experience = _experience_of(again, arena, arena.env.spec)
-    success = experience.success & np.repeat(exemplary, list(map(len, rewards)))
+    success = experience.success & np.array(exemplary).repeat(list(map(len, rewards)))
     waypoints = [
         episode.state_at(step) | ({"steps": np.zeros(())} if "steps" in episode.states else {})
         for episode in again

@@ -405,8 +405,9 @@ def test_bad_requests_are_refused_and_nothing_is_lost(finetune, clone, demos, tm
         "would lose an input": {"out": clone, "overwrite": True},
         "does not fit": {"demos": alien},
         "unknown reward 'lazzy'. Did you mean 'lazy'": {"reward": "lazzy"},
-        "no demonstrations were given": {"demos": []},
+        "no demonstrations of aim": {"demos": []},
         "learning-rate is": {"learning_rate": 1e9},
+        "Did you mean 'success'": {"reward": "sucess"},
         "no method 'sac'": {"method": "sac"},
         "minutes is nan": {"minutes": float("nan")},
     }.items():

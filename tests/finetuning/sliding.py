@@ -16,6 +16,7 @@ from imitate.policy.architecture import Architecture
 from imitate.policy.inputs import Input
 
 CPU = torch.device("cpu")
+PLACES = np.array([-0.8, -0.4, 0, 0.4, 0.8])
 SEEN = {"place": Feature("vector", (1,), "float32")}
 SHAPE = Architecture((Input("place", 0, 1),), (), 1, 1, 1, 32, 2, "none", 1, ())
 
@@ -82,6 +83,11 @@ class Rule:
 
     def decide(self, worlds, observations):
         return Decision(self.act(observations["place"]), "policy")
+
+
+def flee(places):
+    """The worst policy for `Slide`."""
+    return places
 
 
 def starts():

@@ -24,10 +24,12 @@ from imitate.finetuning.off_policy.returns import n_step
 from imitate.finetuning.practice import practice_starts
 from tests.finetuning.sliding import (
     CPU,
+    PLACES,
     Hop,
     Retire,
     Slide,
     actions_at,
+    flee,
     groundwork_for,
     practised,
     starts,
@@ -45,11 +47,6 @@ QUICK = OffPolicySettings(
     tracking=0.2,
     averaging=0.1,
 )
-PLACES = np.array([-0.8, -0.4, 0, 0.4, 0.8])
-
-
-def flee(places):
-    return places
 
 
 def learner_for(groundwork, **changes):

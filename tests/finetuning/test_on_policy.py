@@ -17,11 +17,13 @@ from imitate.finetuning.on_policy.learner import OnPolicy, OnPolicySettings
 from imitate.finetuning.on_policy.ppo import clipped_objective
 from imitate.finetuning.on_policy.state_value import StateValue
 from tests.finetuning.sliding import (
+    PLACES,
     SHAPE,
     Hop,
     Retire,
     Slide,
     actions_at,
+    flee,
     groundwork_for,
     practised,
     starts,
@@ -37,11 +39,6 @@ QUICK = OnPolicySettings(
     discount=0.9,
     noise=0.5,
 )
-PLACES = np.array([-0.8, -0.4, 0, 0.4, 0.8])
-
-
-def flee(places):
-    return places
 
 
 def first_choice(places):
