@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 HELD_OUT_EVERY = 4
 FEWEST_STRETCHES = 4
+POOR_ERROR = 10
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,18 @@ class Identification:
 
     @property
     def caution(self) -> str | None:
-        if self.error_after <= self.error_before:
-            return None
-        return (
-            f"{self.out} does worse than {self.task} on what was held out ({self.error_after:.3g} "
-            f"against {self.error_before:.3g}). Keep to that task, or record a longer log."
-        )
+        before, after = f"{self.error_before:.3g}", f"{self.error_after:.3g}"
+        if self.error_after > self.error_before:
+            return (
+                f"{self.out} does worse than {self.task} on what was held out ({after} against "
+                f"{before}). Keep to that task, or record a longer log."
+            )
+        if self.error_after > POOR_ERROR:
+            return (
+                f"{self.out} still misses the log by {after} times the sensors' noise, so do not "
+                "rely on it. Check the scene, and that the robot did not hold the actions back."
+            )
+        return None
 
 
 def identify(

@@ -116,7 +116,9 @@ def estimates(
         problem = Problem(misses, start, low, high, floors, shooting.owners)
         found, curvature = fit(problem, tick)
         around = Surroundings(problem, found)
-        doubts = around.covariance(curvature)
+        # Stronger servos move heavier objects alike: a valley too narrow for the fit to follow.
+        found, doubts = around.slide(np.isin(tables, ("mass", "gains")) * ("gains" in tables))
+        doubts = doubts + around.covariance(curvature)
         deviations, ties = np.sqrt(np.diagonal(doubts)), _ties(doubts)
         is_determined, is_adopted = (deviations <= LARGEST_DEVIATION for _ in range(2))
         # Those that make up for one another go back together, or the fit would surely suffer.

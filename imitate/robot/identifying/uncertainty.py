@@ -36,6 +36,19 @@ class Surroundings:
             found += spread.T @ spread
         return found
 
+    def slide(self, valley: Array) -> tuple[Array, Array]:
+        """Move along a line if that clearly fits better. Gives the place, and its covariance."""
+        problem = self._problem
+        offsets = NEAR * np.array([0, -6, -4, -3, -2, -1, 1, 2, 3, 4, 6])
+        guesses = (self._at + np.outer(offsets, valley)).clip(problem.low, problem.high)
+        costs = self._costs(guesses)
+        best = costs.sum(axis=1).argmin()
+        are_worse = _is_clear(costs - costs[best])
+        if are_worse[0]:
+            self._at, offsets = guesses[best], offsets - offsets[best]
+        deviation = np.abs(offsets[~are_worse]).max() / 2
+        return self._at, np.outer(valley, valley) * deviation**2
+
     def are_worse(self, guesses: Array) -> Array:
         """Whether each clearly fits less well."""
         costs = self._costs(np.vstack([self._at, guesses]))

@@ -29,3 +29,11 @@ def test_of_a_sum_its_terms_and_an_idle_unknown_only_what_is_told_is_vouched_for
     assert doubts[1, 2] / (b * c) < -0.95
     moves = np.array([(0.2, 0, 0, 0), (0, 0.2, -0.2, 0), (0, 0, 0, 1)])
     assert around.are_worse(found + moves).tolist() == [True, False, False]
+
+    stuck = found + np.array([0.28, 0, 0, 0])
+    moved, doubts = Surroundings(problem, stuck).slide(np.array([1, 0, 0, 0]))
+    assert moved == pytest.approx(found)
+    assert doubts[0, 0] < 0.05**2
+    moved, doubts = around.slide(np.array([0, 1, -1, 0]))
+    assert moved == pytest.approx(found)
+    assert doubts[1, 1] > 0.1**2
