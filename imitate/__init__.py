@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from imitate.commands.draft_profile import draft_profile as draft_profile
     from imitate.commands.evaluate import evaluate as evaluate
     from imitate.commands.export import export as export
-    from imitate.commands.identify import identify as identify
     from imitate.commands.finetune import finetune as finetune
+    from imitate.commands.identify import identify as identify
     from imitate.commands.load_policy import load_policy as load_policy
     from imitate.commands.multiply import multiply as multiply
     from imitate.commands.one_shot import one_shot as one_shot

@@ -13,8 +13,8 @@ from imitate.core.progress import log
 from imitate.core.spec import Arrays
 from imitate.finetuning.brief import Brief, Keeper
 from imitate.finetuning.budget import INTERRUPTED, RELIABLE, Budget, Halt
-from imitate.finetuning.groundwork import lay
 from imitate.finetuning.gentleness import gentle
+from imitate.finetuning.groundwork import lay
 from imitate.finetuning.guards import Guarded, GuardedArena
 from imitate.finetuning.judging.contest import Contest
 from imitate.finetuning.judging.judge import Judge

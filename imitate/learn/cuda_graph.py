@@ -58,5 +58,6 @@ class Replayed:
                 self._update(self._inputs)
         except RuntimeError as error:  # The rehearsals ran, so only the graph can be at fault.
             raise InputError(
-                f"an update cannot be made into a CUDA graph ({first_line(error)}). Add --eager."
+                f"an update cannot be made into a CUDA graph ({first_line(error)}). Add --eager if "
+                "the command has it, or else --device cpu."
             ) from error
