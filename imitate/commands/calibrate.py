@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from imitate.core import schema
 from imitate.core.errors import InputError
 from imitate.core.files import require_writable, write_bytes
 
@@ -79,6 +78,7 @@ def calibrate(
         overwrite: Replace the task file if it exists.
     """
     from imitate.commands.recorded_task import recorded_task
+    from imitate.core import schema
     from imitate.data.opening import open_dataset
     from imitate.envs.opengl import importing_mujoco
     from imitate.envs.task_writing import base_parameters, require_extendable, write_task
