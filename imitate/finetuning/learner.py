@@ -33,6 +33,11 @@ class Groundwork:
     waypoints: list[Arrays]
     """Simulator states from the replays that succeeded, to start episodes from."""
 
+    @property
+    def success_rate(self) -> float:
+        """Of the starting policy's own attempts."""
+        return float(self.first.success[self.first.firsts].mean())
+
     def inputs(self, experience: Experience, *, critic: bool = False) -> Tensor:
         """What the correction sees at each row, and for a critic the privileged after that."""
         vectors = tensors(experience.observations)

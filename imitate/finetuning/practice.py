@@ -15,8 +15,8 @@ ENOUGH_SUCCESS = 0.4
 
 def practice_starts(groundwork: Groundwork, seed: int) -> Iterator[Start]:
     """Endless. For a policy that seldom succeeds, some begin partway through a demonstration."""
-    first, waypoints = groundwork.first, groundwork.waypoints
-    share = ENOUGH_SUCCESS - first.success[first.firsts].mean() if waypoints else 0
+    waypoints = groundwork.waypoints
+    share = ENOUGH_SUCCESS - groundwork.success_rate if waypoints else 0
     random = np.random.default_rng(seed)
     for start in seeds.starts(seeds.Purpose.PRACTICE, int(random.integers(2**62))):
         is_helped = random.random() < share

@@ -73,9 +73,18 @@ def slide() -> Figures:
 
 
 def cameras() -> Figures:
-    """A brief cloning, since a full one leaves almost nothing to gain."""
-    brief, demonstrate = ("--updates", 1000), _scripted("arm-lift", 50)
-    yield from _tuned("arm-lift from cameras", demonstrate, *BRIEFLY, cloning=brief)
+    """One brief cloning, since a full one leaves almost nothing to gain; tuned with each seed."""
+    command("record", "arm-lift", "demos", "--episodes", 100)
+    command("train", "demos", "--out", "clone.safetensors", "--updates", 1000)
+    policies = ["clone.safetensors"]
+    for seed in SEEDS:
+        options = "--demos", "demos", "--out", f"tuned-{seed}.safetensors", "--seed", seed
+        found, seconds = command("finetune", policies[0], *options, *BRIEFLY)
+        policies.append(found["policy"])
+        curve = ", ".join(f"{point['success']:.0%}" for point in found["curve"])
+        yield f"seed {seed}", f"{found['env_steps']:,} steps, {seconds:.0f} s; on the way {curve}"
+    for own in command("eval", *policies, "--episodes", EPISODES)[0]["results"]:
+        yield f"arm-lift from cameras: {own['policy']}", f"{own['success_rate']:.1%}"
 
 
 PARTS = (fetch_from_10, fetch_from_100, door, push, insert, slide, cameras)

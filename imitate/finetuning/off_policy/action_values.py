@@ -56,14 +56,19 @@ class ContinuousValues:
 
     actor: Correction
     imitation: float
+    boldness: float
+    """The size of Q's slope, beside the pulls that hold the actor back."""
+    skipped: int
+    """The last of the actor's inputs, so many, that the critics do without."""
 
     def critic_sizes(self, inputs: int) -> tuple[int, int]:
-        return inputs + 2 * self.actor.outputs, 1
+        return inputs - self.skipped + 2 * self.actor.outputs, 1
 
     def taken(self, critics: Critics, inputs: Tensor, proposals: Tensor, actions: Tensor) -> Tensor:
         actor, own = self.actor, slice(self.actor.outputs)
         standardised = (actions - actor.mean[own]) * actor.gain[own]
-        return critics(torch.cat([inputs, standardised, actor.offsets(actions, proposals)], dim=1))
+        state = inputs[:, : actor.size - self.skipped], inputs[:, actor.size :]
+        return critics(torch.cat([*state, standardised, actor.offsets(actions, proposals)], dim=1))
 
     def expected(
         self, critics: Critics, inputs: Tensor, proposals: Tensor, noise: Tensor
@@ -74,7 +79,7 @@ class ContinuousValues:
     def actor_loss(self, critics: Critics, batch: Batch, shown: Batch) -> Tensor:
         """Climb Q, while imitating the demonstrations and its own episodes that succeeded.
 
-        Q's slope is scaled to unit size, so that one balance suits any task's rewards.
+        Q's slope is scaled to a fixed size, so that one balance suits any task's rewards.
         """
         actor, inputs, proposals = self.actor, batch["inputs"], batch["proposals"]
         every = actor(torch.cat([inputs[:, : actor.size], shown["seen"]]))
@@ -85,7 +90,7 @@ class ContinuousValues:
         )
         with torch.no_grad():
             slope *= actor.scale
-            slope /= slope.square().mean().sqrt() + 1e-8
+            slope /= (slope.square().mean().sqrt() + 1e-8) / self.boldness
             tried, allowed = (actor.offsets(own, proposals) for own in (batch["actions"], actions))
         pulls = (
             (ANCHORING + self.imitation * batch["success"]) * (offsets - tried).square()

@@ -26,6 +26,8 @@ from imitate.policy.correction import Correction
 DELAY = 2
 """Updates of the critics for each of the actor."""
 ACTOR_RATE, WEIGHT_DECAY = 0.5, 0.05
+BOLDNESS = (0.6, 0.75), (1.0, 0.3)
+"""Success rates of the starting policy, and the boldness at each."""
 SHOWN = 0.125
 """Steps of demonstration in the actor's batch, for each step of experience."""
 
@@ -89,9 +91,7 @@ class OffPolicy:
             self._remember(groundwork.replayed, np.random.default_rng(seed))
 
         self._actor = actor = deepcopy(groundwork.correction).to(device)
-        self._q = (
-            ChoiceValues(actor) if actor.choices else ContinuousValues(actor, settings.imitation)
-        )
+        self._q = _action_values(actor, groundwork, settings.imitation)
         self._critics = Critics(
             *self._q.critic_sizes(first["inputs"].shape[1]),
             width=settings.width,
@@ -174,6 +174,18 @@ class OffPolicy:
             targets = batch["rewards"] + batch["weights"] * later
         values = self._q.taken(self._critics, batch["inputs"], batch["proposals"], batch["actions"])
         return (values - targets).square().mean()
+
+
+def _action_values(
+    actor: Correction, groundwork: Groundwork, imitation: float
+) -> ChoiceValues | ContinuousValues:
+    if actor.choices:
+        return ChoiceValues(actor)
+    # Young critics give poor advice, and the better the policy, the more it has to lose by it.
+    boldness = float(np.interp(groundwork.success_rate, *BOLDNESS))
+    # Beside the true state, features of pictures would only be something more to learn by heart.
+    skipped = actor.insights if groundwork.privileged else 0
+    return ContinuousValues(actor, imitation, boldness, skipped)
 
 
 def _descend(optimiser: Optimiser, loss: Tensor, rate: Tensor) -> None:
