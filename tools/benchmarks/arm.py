@@ -17,6 +17,8 @@ from tools.benchmarks.harness import Figures
 
 EPISODES = 500
 WORLDS = 256
+TIMED = ("arm-drawer", "arm-insert", "arm-lift", "arm-place", "arm-reach", "arm-stack")
+"""Named, so that a new task does not change what the published range of speeds is over."""
 
 
 def experts() -> Figures:
@@ -40,7 +42,7 @@ def steps_a_second(name: str, worlds: int, cameras: Sequence[str] = (), repeats:
 
 
 def stepping() -> Figures:
-    for name in (name for name in task_names() if name.startswith("arm-")):
+    for name in TIMED:
         label = f"{name}: steps a second, {WORLDS} worlds on {cores()} cores"
         yield label, steps_a_second(name, WORLDS)
 
