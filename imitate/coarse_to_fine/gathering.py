@@ -88,6 +88,10 @@ class Volume:
         reach = self.half_width(place[2] - tip[2]) * np.array([1, 1, np.inf])
         return place.clip(tip - reach, tip + reach)
 
+    def top(self, bottleneck: Array) -> Array:
+        """The pose from which the hand crosses to another stage's volume."""
+        return _confined(shifted(bottleneck, self.height * UP), bottleneck, self)
+
     def draw(self, random: np.random.Generator) -> Array:
         """A twist from the bottleneck. Most are low, where precision counts."""
         rise = self.clearance + (self.height - self.clearance) * random.random() ** 2.5
@@ -183,9 +187,6 @@ def _gather(
     def film(stage: Stage) -> Script:
         return noted(FILMING, stage, partial(_film, views, earlier.get(stage.entry), random))
 
-    def top(bottleneck: Array) -> Array:
-        return _confined(shifted(bottleneck, volume.height * UP), bottleneck, volume)
-
     start, filmed = 0, None
     yield from go(shown.poses[0])
     for stage, following in zip_longest(stages, stages[1:]):
@@ -200,7 +201,7 @@ def _gather(
         # What is about to be picked up would hide the next object, and might slip in a long wait.
         if stage.picks_up(shown):
             there, filmed = following.bottleneck(shown), following
-            tops = top(here), top(there)
+            tops = volume.top(here), volume.top(there)
             yield from go(*tops, there)
             yield from film(following)
             yield from go(*tops[::-1], here)

@@ -116,6 +116,8 @@ def dagger(
     by = by or ("teleop" if robot else "expert")
     if by == "leader" and not robot:
         raise InputError("--by leader needs a robot. Add --robot PROFILE.")
+    if by != "teleop" and (port or spacemouse):
+        raise InputError("--port and --spacemouse are for driving. Give --by teleop.")
     profile = _profile(robot, by, trials, active=active) if robot else None
     rounds = (4 if by == "expert" else 1) if rounds is None else rounds
     trials = 200 if trials is None else trials

@@ -69,7 +69,7 @@ def one_shot(
     clearance: float = 0.01,
     updates: int = 1000,
     picture: str | Path | None = None,
-    trials: int = 100,
+    trials: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
     robot: str | Path | None = None,
@@ -84,7 +84,8 @@ def one_shot(
         dataset: The demonstration. Or the views that an earlier run saved, to train again without
             moving the arm.
         out: The policy file to write.
-        task: Where to gather. By default, the task that the dataset names.
+        task: Where to gather. By default, the task that the dataset names. With --robot it only
+            names what is shown.
         episode: Which of several to use: its id, or its position from 0.
         bottlenecks: The step at which each stage's replay begins, with commas between them. By
             default, just before the hand comes down on each object.
@@ -98,7 +99,7 @@ def one_shot(
         updates: For each of a stage's two networks.
         picture: Try the policy in simulation, and explain the run in this .png file. On a
             robot, the picture is of the volume that it will sweep.
-        trials: How many episodes the picture shows.
+        trials: How many simulated episodes the picture shows. By default 100.
         seed: Decides the gathering, the training and the trials.
         overwrite: Replace the policy, the views and the picture if they exist.
         robot: Gather on this robot: a shipped profile, such as sim-arm, or a profile's file. If it
@@ -109,6 +110,9 @@ def one_shot(
     began = time.perf_counter()
     require_between("images", images, 200, 20_000)
     require_between("updates", updates, 1, 1_000_000)
+    if robot and trials is not None:
+        raise InputError("no trials are run on a robot. Leave out --trials; `imitate deploy` does.")
+    trials = 100 if trials is None else trials
     require_between("trials", trials, 1, 10_000)
     require_between("seed", seed, 0, seeds.LARGEST)
     require_robot(robot, url=url, yes=yes)
@@ -128,14 +132,12 @@ def one_shot(
 
     out, opened, volume = Path(out), open_dataset(dataset), Volume(height, width, clearance)
     is_gathered = sources.holds_views(opened)
-    if is_gathered and (episode or bottlenecks or views):
+    if is_gathered and (episode or bottlenecks or views or robot):
         raise InputError(
-            f"{dataset} holds views that were gathered already, so --episode, --bottlenecks and "
-            "--views do not apply. Leave them out, or give the demonstration."
+            f"{dataset} holds views that were gathered already, so --episode, --bottlenecks, "
+            "--views and --robot do not apply. Leave them out, or give the demonstration."
         )
     require_writable(out, overwrite=overwrite)
-    if robot and is_gathered and picture:
-        raise InputError(f"{dataset} needs no robot, and no volume is swept. Leave out --picture.")
     if picture and not robot:
         require_png(Path(picture), overwrite=overwrite)
     needs_task = not robot and (task or picture or not is_gathered)

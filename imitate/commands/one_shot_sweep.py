@@ -29,6 +29,8 @@ class Sweep:
     shown: Array
     """The demonstration's positions, which the hand follows as far as the last bottleneck."""
     bottlenecks: list[Array]
+    crossings: list[Array]
+    """The ends of each straight way between two volumes' tops, which may lie outside both."""
     rate: float
 
     @classmethod
@@ -49,7 +51,10 @@ class Sweep:
         fastest = min(FASTEST, speed / rate, math.sqrt(2 * braking * BRAKING) / rate)
         rest = plan.arm.delay + math.ceil(CAMERA_DELAY * rate)
         volume = replace(volume, workspace=(low, high), fastest=fastest, rest=rest)
-        return cls(volume, path.poses[: plan.stages[-1].entry + 1, :3, 3], bottlenecks, rate)
+        tops = np.array([volume.top(bottleneck)[:3, 3] for bottleneck in bottlenecks])
+        crossings = [tops[n : n + 2] for n, s in enumerate(plan.stages[:-1]) if s.picks_up(path)]
+        shown = path.poses[: plan.stages[-1].entry + 1, :3, 3]
+        return cls(volume, shown, bottlenecks, crossings, rate)
 
     def seconds(self, views_left: list[int]) -> float:
         return (len(self.shown) + sum(likely_steps(n, self.volume) for n in views_left)) / self.rate
@@ -66,6 +71,8 @@ class Sweep:
                 f"  stage {number}: a pyramid on its tip at {_metres(bottleneck[:3, 3])}, within "
                 f"{', '.join(spans)} m{cut}"
             )
+        for start, end in self.crossings:
+            lines.append(f"  and straight from {_metres(start)} to {_metres(end)} m, and back")
         lines.append(
             f"The hand moves at up to {volume.fastest * self.rate:.2f} m/s there, and turns up to "
             f"{math.degrees(TURN):.0f}° either way. It, its camera and the arm need room besides."
@@ -93,7 +100,8 @@ class Sweep:
                     hull.set_alpha(0.3)
                     drawn["swept"] = axes.add_patch(hull)
                     (drawn["bottleneck"],) = axes.plot(*bottleneck[own, 3], "k*", markersize=9)
-                (drawn["way there"],) = axes.plot(*self.shown[:, own].T, color=ORANGE)
+                for way in (self.shown, *self.crossings):
+                    (drawn["way there"],) = axes.plot(*way[:, own].T, color=ORANGE)
                 across, up = (f"{'xyz'[axis]} (m)" for axis in own)
                 axes.set(title=title, xlabel=across, ylabel=up, aspect="equal")
             figure.legend(drawn.values(), drawn, loc="outside lower center", ncols=len(drawn))

@@ -13,9 +13,11 @@ from PIL import Image
 
 import imitate
 from imitate.cli.main import main
-from imitate.coarse_to_fine.gathering import FILMING
+from imitate.coarse_to_fine.gathering import FILMING, Volume
 from imitate.commands import live_player
-from imitate.commands.one_shot_material import read_views
+from imitate.commands.one_shot_material import plan, read_views
+from imitate.commands.one_shot_sweep import Sweep
+from imitate.robot.profile import find_profile
 from tests.robot.plugging import Filmed, plug  # noqa: F401
 
 TARGET = "/cartesian_motion_controller/target_frame"
@@ -95,6 +97,18 @@ def test_a_gathering_is_shown_first_survives_two_stops_and_stays_in_the_workspac
     assert 200 <= views <= second + (len(wire.truths) - ticks) / 5
     assert CEILING - 0.01 < material.poses(material.stages()[0])[:, 2, 3].max() < CEILING + 0.003
     imitate.load_policy("lift.safetensors")
+    assert main(["one-shot", "lift-views", "--out=again.safetensors", "--robot", "low.toml"]) == 2
+    assert "--robot do not apply" in capsys.readouterr().err
+
+
+def test_the_way_across_from_one_volume_to_the_next_is_shown(opengl, tmp_path):
+    imitate.record("arm-stack", tmp_path / "one", episodes=1, cameras="wrist", image_size=64)
+    stacking = plan(imitate.open_dataset(tmp_path / "one"), None, [], 200)
+    sweep = Sweep.of(stacking, Volume(0.2, 0.05, 0.01), find_profile("sim-arm"))
+    (ends,) = sweep.crossings
+    assert ends == pytest.approx(np.array(sweep.bottlenecks)[:, :3, 3] + [0, 0, 0.2])
+    assert f"straight from ({ends[0, 0]:.3f}, " in sweep.words()
+    sweep.draw(tmp_path / "volume.png")
 
 
 def test_views_are_not_added_to_once_the_object_stands_elsewhere(wire, capsys):
