@@ -7,7 +7,7 @@ import numpy as np
 from imitate.core.spec import Array, Arrays, Spec
 from imitate.robot.env import Robot
 from imitate.robot.meaning import action_of
-from imitate.robot.showing.expressing import arm_action
+from imitate.robot.showing.expressing import arm_action, gripper_action
 from imitate.web.controls import Bank
 from imitate.web.steering import Steering
 
@@ -29,6 +29,11 @@ class RobotSteering(Steering):
 
     def begin(self, observations: Arrays, resting: Array | None = None) -> None:
         super().begin({name: observations[own] for name, own in self._openings.items()})
+        # One that has gone to a partly open home holds nothing, and must not snap shut.
+        for group, _ in self._groups:
+            gripper = self._robot.profile.grippers.get(group.name)
+            if gripper and gripper.home is not None:
+                self._rest[group.start : group.stop] = gripper_action(gripper, gripper.home)
 
     def follow(self, action: Array) -> None:
         pushes = np.zeros(self.spec.action.size)

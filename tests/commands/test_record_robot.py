@@ -18,7 +18,8 @@ from imitate.commands import robot_lessons, teleop
 from imitate.core.episode import LABELLED
 from imitate.core.process import SafetyStop
 from imitate.robot import messages
-from tests.robot.lockstep import TWO_ARMS, TwoArms
+from imitate.robot.driving.spaces import Poses
+from tests.robot.lockstep import TWO_ARMS, Simulated, TwoArms
 from tests.robot.plugging import Filmed, plug  # noqa: F401
 from tests.web.driving import converse
 
@@ -83,7 +84,7 @@ def record(by, count=1, **options):
 def test_an_arm_waits_for_a_leader_that_is_elsewhere_then_comes_to_agree(arms, profile):
     wire = arms(profile, seconds=8)
     swing = lambda t: 0.4 * np.sin(np.pi * np.clip(t - 1, 0, 6))  # noqa: E731
-    wire.leader = lambda t: [1 + swing(t), -1.0, 0.0 if t < 2 else 0.5]
+    wire.leader = lambda t: [1 + swing(t), -1.0, 0.9 if t < 2 else 0.5]
     record("leader")
     (episode,) = episodes()
     left, opening = (episode.observations[name][:] for name in ("left_joints", "left_opening"))
@@ -92,6 +93,44 @@ def test_an_arm_waits_for_a_leader_that_is_elsewhere_then_comes_to_agree(arms, p
     assert np.abs(np.diff(left, axis=0)).max() <= 1 / 20 + 1e-9  # The leader is faster.
     assert (opening[30], opening[-1]) == (1, 0.5)
     assert not episode.observations["right_joints"][:].any()
+
+
+@pytest.mark.parametrize(
+    ("home", "triggers", "openings"),
+    [
+        (0, [1, 0.6, 0, 0.4], [0, 0, 0, 0.4]),
+        (1, [0, 0.4, 1, 0.6], [1, 1, 1, 0.6]),
+        (0.5, [1, 1, 0.8, 0.2], [0.5, 0.5, 0.5, 0.2]),
+    ],
+)
+def test_a_gripper_never_moves_against_a_leader_that_is_elsewhere(arms, home, triggers, openings):
+    wire = arms(TWO_ARMS.replace("effort = 20", f"effort = 20\nhome = {home}"), seconds=2)
+    wire.leader = lambda t: [1.0, -1.0, triggers[min(3, int(2 * t))]]
+    record("leader")
+    assert episodes()[0].observations["left_opening"][:][8::10, 0] == pytest.approx(openings)
+
+
+def test_an_arm_moves_and_turns_as_a_pose_does_from_wherever_that_is(plug):  # noqa: F811
+    wire = plug(Simulated("arm-lift"))
+    Path("led.toml").write_text(
+        'extends = "sim-arm"\narms.arm.home = []\nepisodes.seconds = 3\n'
+        'leaders.arm = { topic = "/leader", type = "geometry_msgs/PoseStamped", frame = "desk" }'
+    )
+    way, far, began = np.array([0.03, -0.05, 0.04, 0, 0, 0.3]), [2, 1, -1, 0.6, 0.8, 0, 0], []
+
+    def lead():
+        if not began and wire.sent("/cartesian_motion_controller/target_frame"):
+            began.append(wire.seconds)
+        share = np.clip(wire.seconds - began[0] - 0.5, 0, 1) if began else 0
+        pose = Poses().moved(np.array(far), share * way)
+        pose[3:] *= (-1) ** round(wire.seconds * 100 / 7)  # Either sign is the same rotation.
+        wire.deliver("/leader", messages.pose(messages.header(0, "desk"), pose))
+
+    wire.each_tick = lead
+    imitate.record("demos", by="leader", episodes=1, cameras="none", robot="led.toml", yes=True)
+    poses = episodes()[0].observations["ee_pose"][:]
+    assert Poses().between(poses[0], poses[8]) == pytest.approx(0 * way, abs=0.001)
+    assert Poses().between(poses[0], poses[-1]) == pytest.approx(way, abs=0.003)
 
 
 @pytest.mark.parametrize(("then", "cause"), [(None, "silent"), ([2.0, -1.0, 0.0], "leapt")])
@@ -138,6 +177,8 @@ def test_hand_guiding_commands_nothing_and_its_actions_lead_where_the_arm_went(a
         (["record", "demos", "--by", "leader", "--robot", "sim-arm"], "[leaders.arm]"),
         (["record", "demos", "--robot", "sim-arm", "--cameras", "wirst"], "wrist"),
         (["dagger", "p", "--demos", "d", "--out", "o", "--by", "expert", *ROBOT], "--by teleop"),
+        (["dagger", "p", "--demos=d", "--out=o", "--by=leader", "--port=1", *ROBOT], "--by teleop"),
+        (["one-shot", "d", "--out", "o", "--trials", "5", *ROBOT], "Leave out --trials"),
     ],
 )
 def test_what_will_not_do_is_refused_before_anything_moves(arms, capsys, arguments, cure):
@@ -214,7 +255,8 @@ def slowed(wire):
 
 
 def test_keys_move_one_arm_from_where_it_is_and_judge_each_episode(arms, at_the_page):
-    wire = slowed(arms(ABSOLUTE.replace("[0, 0]]", "[0.3, -1.5]]")))
+    profile = ABSOLUTE.replace("[0, 0]]", "[0.3, -1.5]]")
+    wire = slowed(arms(profile.replace("effort = 20", "effort = 20\nhome = 0.5")))
 
     async def drive(page):
         for kept, verdict in enumerate(("keep", "fail")):
@@ -233,6 +275,7 @@ def test_keys_move_one_arm_from_where_it_is_and_judge_each_episode(arms, at_the_
         assert episode.success is success
         assert right[0] == pytest.approx([0.3, -1.5])
         assert right[-1, 0] > 0.4
+        assert episode.observations["right_opening"][:] == pytest.approx(0.5)
         assert np.abs(np.diff(right, axis=0)).max() <= 1 / 20 + 1e-6
         assert np.ptp(right[-5:], axis=0).max() < 1e-6
         assert max(np.ptp(right[:, 1]), np.ptp(left, axis=0).max()) < 1e-6

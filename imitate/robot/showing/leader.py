@@ -19,7 +19,9 @@ LEADER = "leader"
 CLOSING = 0.3
 """For each radian that a leader's joint moves, so much of its difference from the robot's goes."""
 TREMOR = 0.02
-"""Metres or radians by which a leader must move to count as moved. Five times that, of a stroke."""
+"""Metres or radians by which a leader must move to count as moved."""
+SQUEEZE = 0.1
+"""Likewise, the share of a gripper's stroke."""
 REACH = 0.8
 """The share of the limit `jump` by which an absolute action may lead the arm."""
 
@@ -60,7 +62,7 @@ class Leader:
         self._senses.wait(HEARING)
         self._first: Arrays = {}
         self._followers: dict[str, _ArmFollower] = {}
-        self._grips: Arrays = {}
+        self._grips: dict[str, _GripperFollower] = {}
 
     def reset(self, worlds: Array, seeds: Sequence[int]) -> None:
         self._first, self._followers, self._grips = {}, {}, {}
@@ -75,13 +77,14 @@ class Leader:
         if not self._first:
             self._first = led
             self._grips = {
-                name: gripper_action(gripper, first_grip(observations[gripper.opening].item()))
+                name: _GripperFollower(gripper, observations[gripper.opening].item(), led.get(name))
                 for name, gripper in profile.grippers.items()
             }
         if self._policy and not self._followers and not any(self._has_moved(n, led) for n in led):
             decision = self._policy.decide(worlds, observations)
-            groups = (group for group in robot.spec.groups or () if group.name in self._grips)
-            self._grips = {g.name: decision.actions[0, g.start : g.stop] for g in groups}
+            for group in robot.spec.groups or ():
+                if group.name in self._grips:
+                    self._grips[group.name].held = decision.actions[0, group.start : group.stop]
             return Decision(decision.actions, "policy")
 
         actions = {}
@@ -92,17 +95,13 @@ class Leader:
             if name in led and follower.is_leap(led[name]):
                 robot.guard.halt(f"the leader of '{name}' leapt farther than the limit 'jump'")
             actions[name] = follower.action(led.get(name), _only(observations))
-        for name in self._grips.keys() & led.keys():
-            if self._has_moved(name, led):
-                self._first = self._first | {name: np.array([np.inf])}  # From now on, always.
-                self._grips[name] = gripper_action(profile.grippers[name], led[name].item())
-        actions |= self._grips
+        actions |= {name: grip.action(led.get(name)) for name, grip in self._grips.items()}
         return Decision(np.concatenate([actions[name] for name in profile.groups])[None], LEADER)
 
     def _has_moved(self, name: str, led: Arrays) -> bool:
         if arm := self._robot.guard.arms.get(name):
             return np.abs(arm.governor.space.between(self._first[name], led[name])).max() > TREMOR
-        return abs((led[name] - self._first[name]).item()) > 5 * TREMOR
+        return abs((led[name] - self._first[name]).item()) > SQUEEZE
 
 
 class _ArmFollower:
@@ -143,6 +142,29 @@ class _ArmFollower:
             closing = CLOSING * way * (way > TREMOR)
             self._counted = np.where(way > TREMOR, led, self._counted)
             self._goal = self._goal + (led - self._goal).clip(-closing, closing)
+
+
+class _GripperFollower:
+    """It keeps its grip until its leader moves the way that following would take it. So wherever
+    the two stand, squeezing the leader drops nothing, and releasing it pinches nothing."""
+
+    def __init__(self, gripper: Gripper, opening: float, led: Array | None) -> None:
+        self._gripper, self._is_following = gripper, False
+        self._narrowest = self._widest = 0.0 if led is None else led.item()
+        self.held = gripper_action(
+            gripper, first_grip(opening) if gripper.home is None else gripper.home
+        )
+        """The action that stands until it follows."""
+
+    def action(self, led: Array | None) -> Array:
+        if led is None:
+            return self.held
+        opening, (closed, wide) = led.item(), self._gripper.action
+        self._narrowest, self._widest = min(self._narrowest, opening), max(self._widest, opening)
+        would_open = opening > (self.held.item() - closed) / (wide - closed)
+        went = opening - self._narrowest if would_open else self._widest - opening
+        self._is_following |= went > SQUEEZE
+        return gripper_action(self._gripper, opening) if self._is_following else self.held
 
 
 def _only(observations: Arrays) -> Arrays:
