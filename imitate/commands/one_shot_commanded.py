@@ -16,8 +16,8 @@ LEAST_SENT = 0.9
 
 
 def as_commanded(plan: Plan, profile: Profile) -> Plan:
-    """A leash swallows part of each action of an arm that answers late, which would hide how late
-    it answers. The recorded poses tell how much."""
+    """A leash swallows part of each action of an arm that answers later than it allows for, which
+    would hide how late it answers. The recorded poses tell how much."""
     (arm,), shown = profile.arms.values(), plan.demonstration
     if arm.leash is None or arm.pose not in shown.observations or shown.timestamps is None:
         return plan
@@ -26,6 +26,8 @@ def as_commanded(plan: Plan, profile: Profile) -> Plan:
     moves, governor = actions[:, group.start : group.stop], Governor(arm, (), profile.rate)
     asked = np.abs(moves).sum()
     governor.restart(poses[0])
+    if arm.home:  # The way there showed the leash this latency too.
+        governor.allow_for((plan.arm.delay + plan.arm.lag[1]) / profile.rate)
     for move, pose, now in zip(moves, poses, shown.timestamps, strict=False):
         try:
             governor.obey(move.astype(float), pose, now)

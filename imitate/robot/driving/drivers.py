@@ -9,6 +9,7 @@ from imitate.core.spec import Array, Arrays
 from imitate.robot import messages
 from imitate.robot.drive_settings import Arm, Gripper
 from imitate.robot.driving.governor import Governor
+from imitate.robot.driving.latency import Latency
 from imitate.robot.driving.monitor import Monitor
 from imitate.robot.profile import Profile
 from imitate.robot.senses import Senses
@@ -35,6 +36,7 @@ class ArmDriver:
         self.settings, self._transport, self._period = arm, transport, 1 / profile.rate
         joints = profile.joints(arm)
         self.governor = Governor(arm, joints, profile.rate)
+        self.latency = Latency()
         self._monitor = Monitor(arm, joints)
         self._joints = arm.joints or joints
         self._order = [joints.index(name) for name in self._joints]

@@ -15,6 +15,8 @@ RESTING_AFTER = 2.0
 ANCHORING = 0.2
 """Twists drift. At each step that the arm follows, this share of the drift is forgiven."""
 QUATERNION_TOLERANCE = 0.5
+JITTER, LONGEST_LEASH_LAG = 0.02, 0.14
+"""Seconds that the leash allows beyond a measured latency, and the most for the two together."""
 
 
 class BreachError(Exception):
@@ -32,6 +34,7 @@ class Governor:
         self._largest_change = each(limits.acceleration) / rate**2
         self._jump, self._tracking_error = each(limits.jump), each(limits.tracking_error)
         self._leash = None if arm.leash is None else each(arm.leash)
+        self._leash_lag = arm.lag
         self._per_action = each(arm.scale or 1.0) / (rate if arm.mode == "velocity" else 1)
         self._low = np.array(limits.workspace_low if arm.is_cartesian else limits.joint_low)
         self._high = np.array(limits.workspace_high if arm.is_cartesian else limits.joint_high)
@@ -42,6 +45,11 @@ class Governor:
         self._recent = deque([(-math.inf, place)])
         """Targets with the times that they were set, from the last that should be reached."""
         self._last_measured = place
+
+    def allow_for(self, latency: float) -> None:
+        """Keep the leash from taking an arm that answers so late for one that is blocked. The
+        limits still go by the profile's `lag`."""
+        self._leash_lag = max(self._arm.lag, min(latency + JITTER, LONGEST_LEASH_LAG))
 
     def rest(self) -> None:
         """Keep the target, and still give the arm its time to get there."""
@@ -67,7 +75,8 @@ class Governor:
         wanted = action * self._per_action
         self._require_no_jump(wanted)
         if self._leash is not None:
-            share, excess = restraint(self.lead(measured, now), wanted, self._leash)
+            lead = self._lead(measured, now, self._leash_lag)
+            share, excess = restraint(lead, wanted, self._leash)
             wanted = share * wanted - excess
         self._advance(_within(wanted, self._largest_step), measured, now)
         # The leash is part of what an action means, as in simulation. The limits are not.
@@ -86,11 +95,7 @@ class Governor:
 
     def lead(self, measured: Array, now: float) -> Array:
         """How far the arm is from every target that it could fairly be at by now."""
-        overdue = now - self._period - self._arm.lag
-        while len(self._recent) > 1 and self._recent[1][0] <= overdue:
-            self._recent.popleft()
-        ways = np.array([self.space.between(measured, target) for _, target in self._recent])
-        return np.clip(0.0, ways.min(axis=0), ways.max(axis=0))
+        return self._lead(measured, now, self._arm.lag)
 
     def require_tracking(self, measured: Array, now: float) -> None:
         found = "is {:.3g} from its target along {}, where the limit 'tracking_error' is {:g}"
@@ -103,6 +108,14 @@ class Governor:
         """The nearest place within the joints' ranges, or within the workspace."""
         count = len(self._low)
         return np.concatenate([place[:count].clip(self._low, self._high), place[count:]])
+
+    def _lead(self, measured: Array, now: float, lag: float) -> Array:
+        ways = []
+        for since, target in reversed(self._recent):
+            ways.append(self.space.between(measured, target))
+            if since <= now - self._period - lag:
+                break
+        return np.clip(0.0, np.min(ways, axis=0), np.max(ways, axis=0))
 
     def _obey_absolute(self, action: Array, measured: Array, now: float) -> Array:
         if self._arm.is_cartesian and abs(math.hypot(*action[3:]) - 1) > QUATERNION_TOLERANCE:
@@ -128,6 +141,8 @@ class Governor:
         step[:count] = step[:count].clip(-down, up)
         self.target, self.step = self.space.moved(self.target, step), step
         self._recent.append((now, self.target))
+        while self._recent[1][0] <= now - self._period - self._leash_lag:
+            self._recent.popleft()
 
     def _anchor(self, measured: Array, now: float) -> None:
         """An arm that does not follow is forgiven nothing, so a blockage adds up at any speed."""

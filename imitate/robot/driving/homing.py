@@ -54,13 +54,20 @@ def _way_back(arm: ArmDriver) -> list[Array]:
 
 
 def _travel(guard: Guard, arm: ArmDriver, waypoint: Array, rate: float) -> None:
-    governor = arm.governor
+    """On the way it measures how late the arm answers, which its leash then allows for."""
+    governor, between = arm.governor, arm.governor.space.between
     goal = governor.bounded(np.where(np.isnan(waypoint), governor.target, waypoint))
-    arrived = False
+    arrived, last, then = False, None, 0.0
     while not arrived:
         with guard.commanding() as (seen, now):
-            arrived = governor.approach(goal, arm.measured(seen), now, arm.settings.home_speed)
+            place = arm.measured(seen)
+            if last is not None:
+                behind = between(place, governor.target)
+                arm.latency.note(governor.step, between(last, place), behind, now - then)
+                governor.allow_for(arm.latency.seconds)
+            arrived = governor.approach(goal, place, now, arm.settings.home_speed)
             arm.send()
+        last, then = place, now
         guard.sleep(1 / rate)
 
 
