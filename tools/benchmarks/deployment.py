@@ -7,6 +7,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from imitate.policy.file import read_policy, write_policy
-from tools.benchmarks.harness import IMITATE, ROOT, Figures, command, run
+from tools.benchmarks.harness import ROOT, Figures, command, run
 from tools.benchmarks.pusht import KEPT, trained
 
 EPISODES = 100
@@ -37,7 +38,7 @@ def rehearse(task, policy, url, episodes, robot_options=(), profile="sim-arm", w
     """What `deploy` and the robot each report. `watch` is called with `deploy` while it runs."""
 
     def begin(*words, **options):
-        arguments = [*map(str, [IMITATE, *words, "--json"])]
+        arguments = [*map(str, [sys.executable, "-m", "imitate", *words, "--json"])]
         return subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, **options)
 
     where = ["--ros2"] if url == "ros2" else ["--port", 0]
