@@ -94,10 +94,10 @@ def tuned_policy() -> Figures:
 
 def transports() -> Figures:
     """Both at once, on the starts of `eval`."""
-    yield "arm-lift: eval", _simulated(PLAIN, "arm-lift")
+    yield "arm-lift: eval", _simulated(TUNED, "arm-lift")
     with ThreadPoolExecutor() as pool:
-        native = pool.submit(_over_ros2, "arm-lift", PLAIN)
-        yield "over rosbridge", _count(*rehearse("arm-lift", PLAIN, None, EPISODES))
+        native = pool.submit(_over_ros2, "arm-lift", TUNED)
+        yield "over rosbridge", _count(*rehearse("arm-lift", TUNED, None, EPISODES))
         yield "over native ROS 2", _count(*native.result())
 
 
