@@ -6,11 +6,32 @@ They are made on the training device, from its default generator.
 import torch
 from torch import Tensor
 
+from imitate.core.spec import Spec
+from imitate.policy.normaliser import Normaliser
+
 SHIFT = 1 / 24
 """Of a picture's side, at a strength of 1."""
 TINT = 0.1
 BLUR = 0.07
 """In standard deviations of a feature."""
+SENSOR_NOISE = {"N": 0.5, "N m": 0.02, "m": 0.0005, "rad": 0.001}
+"""What a real robot's readings have, by their unit. A quaternion's components count as radians."""
+
+
+def tremor(normaliser: Normaliser, spec: Spec, observations: dict[str, Tensor]) -> Tensor:
+    """The deviation that real sensors' noise would add to each standardised feature.
+
+    A simulator's readings are so exact that a network reads its last action from hundredths of a
+    newton, and then goes astray on a robot.
+    """
+    random, noisy = torch.Generator().manual_seed(0), {}
+    for name, values in observations.items():
+        feature = spec.observations[name]
+        sizes = torch.tensor([SENSOR_NOISE.get(unit, 0.0) for unit in feature.units or ("",)])
+        for quaternion in feature.quaternions or () if feature.units else ():
+            sizes[quaternion.start : quaternion.start + 4] = SENSOR_NOISE["rad"]
+        noisy[name] = values + sizes * torch.randn(values.shape, generator=random)
+    return (normaliser(noisy) - normaliser(observations)).square().mean(dim=0).sqrt()
 
 
 def shifted(pictures: Tensor, strength: float) -> Tensor:

@@ -10,7 +10,7 @@ from imitate.core.seeds import choose_held_out
 from imitate.core.spec import Array, Arrays
 from imitate.data.table import concatenate_on_disk
 from imitate.learn import mixing, relevance
-from imitate.learn.augmentation import unsettled
+from imitate.learn.augmentation import tremor, unsettled
 from imitate.learn.batches import Batches
 from imitate.learn.defaults import policy_spec
 from imitate.learn.demonstrations import Demonstrations
@@ -82,6 +82,9 @@ class Cloning:
         cameras = self.network.cameras
         self._seeing = cameras and Seeing(cameras, data, settings, self.device, self.transfer)
         columns |= self._seeing.columns if self._seeing else {}
+        if cameras and architecture.inputs:
+            found = tremor(self.network.normaliser, data.spec, _tensors(sample.observations))
+            self._tremor = self._augmentation * found.to(self.device)
         windows = {
             "features": range(1 - architecture.history, 1),
             "actions": range(architecture.chunk),
@@ -115,6 +118,8 @@ class Cloning:
         features, sights = batch.get("features"), None
         if self._seeing:
             sights = self._seeing.sights(batch)
+            if features is not None and network.training:
+                features = torch.addcmul(features, self._tremor, torch.randn_like(features))
         elif self._augmentation and network.training:
             features = unsettled(batch["features"], self._augmentation)
         codes = codec.encode(batch["actions"], batch.get("references", codec.centre))

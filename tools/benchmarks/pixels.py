@@ -16,7 +16,9 @@ from tools.benchmarks.harness import Figures, command
 from tools.benchmarks.pusht import EPISODES, PUSHT, our_point, trained
 
 SEEING = "img,state[0:2]"
-PUSHT_MINUTES, LIFT_MINUTES = 30, 5
+PUSHT_MINUTES = 30
+LIFT_UPDATES = 2700
+"""About five minutes of one core."""
 DEMONSTRATIONS = 100
 TIMED_CHUNKS = 200
 
@@ -28,12 +30,12 @@ def pusht() -> Figures:
 
 def lift() -> Figures:
     command("record", "arm-lift", "demos", "--by", "expert", "--episodes", DEMONSTRATIONS)
-    training = trained("arm-lift", "demos", "--minutes", LIFT_MINUTES)
+    training = trained("arm-lift", "demos", "--updates", LIFT_UPDATES)
     found = command("eval", training["policy"], "--episodes", EPISODES)[0]
     low, high = found["interval"]
     yield "arm-lift: observations chosen", training["settings"]["obs"]
     yield (
-        f"arm-lift: success after {LIFT_MINUTES} min",
+        "arm-lift: success",
         f"{found['success_rate']:.1%} ({low:.1%} to {high:.1%}, {training['updates']:,} updates)",
     )
 
