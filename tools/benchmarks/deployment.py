@@ -9,7 +9,6 @@ import re
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -34,26 +33,31 @@ camera_offsets.front = { x = -0.015, z = 0.01, ry = 1.5 }
 """
 
 
+def _begin(*words, **options):
+    arguments = [*map(str, [sys.executable, "-m", "imitate", *words, "--json"])]
+    return subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, **options)
+
+
 def rehearse(task, policy, url, episodes, robot_options=(), profile="sim-arm", watch=None):
-    """What `deploy` and the robot each report. `watch` is called with `deploy` while it runs."""
+    """What each `deploy` reports, and the robot. `watch` is called with `deploy` while it runs.
 
-    def begin(*words, **options):
-        arguments = [*map(str, [sys.executable, "-m", "imitate", *words, "--json"])]
-        return subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True, **options)
-
-    where = ["--ros2"] if url == "ros2" else ["--port", 0]
-    robot = begin("sim-robot", task, *where, *robot_options, stderr=subprocess.PIPE)
+    A safety stop uses up an episode, and `deploy` is then begun again, as an operator would.
+    """
+    where, runs = ["--ros2"] if url == "ros2" else ["--port", 0], []
+    robot = _begin("sim-robot", task, *where, *robot_options, stderr=subprocess.PIPE)
     try:
         ready = next(line for line in robot.stderr if "is ready" in line)
         url = url or re.search(r"ws://[\d.]+:\d+", ready)[0]
-        options = "--url", url, "--episodes", episodes, "--dataset", f"run-{robot.pid}", "--yes"
-        deploying = begin("deploy", policy, "--robot", profile, *options)
-        while watch and deploying.poll() is None:
-            watch(deploying)
-        ours = json.loads(deploying.communicate()[0])
+        while episodes > 0:
+            options = "--url", url, "--episodes", episodes, "--dataset", f"run-{robot.pid}", "--yes"
+            deploying = _begin("deploy", policy, "--robot", profile, *options)
+            while watch and deploying.poll() is None:
+                watch(deploying)
+            runs.append(json.loads(deploying.communicate()[0]))
+            episodes -= runs[-1]["episodes"] + bool(runs[-1]["stop_reason"])
     finally:
         robot.terminate()
-    return ours, json.loads(robot.communicate()[0])
+    return runs, json.loads(robot.communicate()[0])
 
 
 def _over_ros2(task, policy):
@@ -64,10 +68,12 @@ def _over_ros2(task, policy):
     return json.loads(run(ROOT / "tools/ros/run", "python", "-c", code, PYTHONPATH=str(ROOT)))
 
 
-def _count(ours, robots):
+def _count(runs, robots):
+    stops = [own["stop_reason"] for own in runs if own["stop_reason"]]
+    late, steps = (sum(own[key] for own in runs) for key in ("late_steps", "steps"))
     return (
-        f"{robots['successes']} of {robots['episodes']} (stop: {ours['stop_reason']}; "
-        f"{ours['late_steps']} of {ours['steps']:,} steps late; slipped {robots['slipped']:.1f} s)"
+        f"{robots['successes']} of {EPISODES}, where {len(stops)} safety stops count as failures "
+        f"({late} of {steps:,} steps late; slipped {robots['slipped']:.1f} s; stops: {stops})"
     )
 
 
@@ -92,13 +98,14 @@ def tuned_policy() -> Figures:
     yield "its curve", ", ".join(f"{point['success']:.0%}" for point in found["curve"])
 
 
-def transports() -> Figures:
-    """Both at once, on the starts of `eval`."""
+def rosbridge() -> Figures:
+    """On the starts of `eval`."""
     yield "arm-lift: eval", _simulated(TUNED, "arm-lift")
-    with ThreadPoolExecutor() as pool:
-        native = pool.submit(_over_ros2, "arm-lift", TUNED)
-        yield "over rosbridge", _count(*rehearse("arm-lift", TUNED, None, EPISODES))
-        yield "over native ROS 2", _count(*native.result())
+    yield "over rosbridge", _count(*rehearse("arm-lift", TUNED, None, EPISODES))
+
+
+def native() -> Figures:
+    yield "over native ROS 2", _count(*_over_ros2("arm-lift", TUNED))
 
 
 def unseen() -> Figures:
@@ -123,7 +130,7 @@ def long_run(minutes=10) -> Figures:
         time.sleep(1)
 
     large = "--image-size", "640x480"
-    ours, robots = rehearse("long.toml", policy, None, 1, large, "quick.toml", watch)
+    (ours,), robots = rehearse("long.toml", policy, None, 1, large, "quick.toml", watch)
     yield "stop", f"{ours['stop_reason']} (the robot slipped {robots['slipped']:.1f} s)"
     late, steps = ours["late_steps"], ours["steps"]
     yield "late steps", f"{late} of {steps:,} ({late / steps:.2%})"
@@ -132,4 +139,4 @@ def long_run(minutes=10) -> Figures:
     yield "resident memory in each tenth of the run, MB", ", ".join(tenths)
 
 
-PARTS = (varied_policy, tuned_policy, transports, unseen, long_run)
+PARTS = (varied_policy, tuned_policy, rosbridge, native, unseen, long_run)
