@@ -65,11 +65,12 @@ def insert() -> Figures:
 
 
 def slide() -> Figures:
+    limits = "--steps", 100_000, "--minutes", 30
     for seed in SEEDS:
         options = "--task", "fetch-slide", "--episodes", EPISODES, "--seed", seed
         expert = command("eval", "expert", *options)[0]
         yield f"fetch-slide's expert, seed {seed}", f"{expert['success_rate']:.1%}"
-    yield from _tuned("fetch-slide from 100", _scripted("fetch-slide", 100), *BRIEFLY)
+    yield from _tuned("fetch-slide from 100", _scripted("fetch-slide", 100), *limits)
 
 
 def cameras() -> Figures:
