@@ -116,12 +116,12 @@ def unseen() -> Figures:
 
 
 def long_run(minutes=10) -> Figures:
-    """One episode at 50 Hz. The policy is the 20 Hz one relabelled, and reads both cameras."""
-    header, tensors = read_policy(PLAIN)
+    """Episodes of 20 s at 50 Hz. The policy is a 20 Hz one relabelled, with two cameras."""
+    header, tensors = read_policy(VARIED)
     policy = Path("quick.safetensors")
     write_policy(policy, replace(header, spec=replace(header.spec, rate=50)), tensors)
-    Path("quick.toml").write_text('extends = "sim-arm"\nrate = 50\nepisodes.seconds = 3600\n')
-    Path("long.toml").write_text(f'extends = "arm-lift"\nhorizon = {round(minutes * 60 * 20)}\n')
+    Path("quick.toml").write_text('extends = "sim-arm"\nrate = 50\n')
+    Path("long.toml").write_text('extends = "arm-lift"\nhorizon = 400\n')
     megabytes = []
 
     def watch(process):
@@ -130,11 +130,12 @@ def long_run(minutes=10) -> Figures:
         time.sleep(1)
 
     large = "--image-size", "640x480"
-    (ours,), robots = rehearse("long.toml", policy, None, 1, large, "quick.toml", watch)
-    yield "stop", f"{ours['stop_reason']} (the robot slipped {robots['slipped']:.1f} s)"
-    late, steps = ours["late_steps"], ours["steps"]
+    runs, robots = rehearse("long.toml", policy, None, 3 * minutes, large, "quick.toml", watch)
+    reasons = [own["stop_reason"] for own in runs]
+    yield "stops", f"{reasons} (the robot slipped {robots['slipped']:.1f} s)"
+    late, steps = (sum(own[key] for own in runs) for key in ("late_steps", "steps"))
     yield "late steps", f"{late} of {steps:,} ({late / steps:.2%})"
-    yield "added between observation and command, median ms", f"{ours['added_ms']:.2f}"
+    yield "added between observation and command, median ms", f"{runs[0]['added_ms']:.2f}"
     tenths = [f"{np.median(part):.0f}" for part in np.array_split(megabytes, 10)]
     yield "resident memory in each tenth of the run, MB", ", ".join(tenths)
 
