@@ -18,7 +18,7 @@ from imitate.policy.file import read_policy, write_policy
 from tools.benchmarks.harness import ROOT, Figures, command, run
 from tools.benchmarks.pusht import KEPT, trained
 
-EPISODES = 100
+EPISODES, FEW = 100, 30
 PLAIN, VARIED = KEPT / "arm-lift.safetensors", KEPT / "arm-lift-varied.safetensors"
 TUNED = KEPT / "arm-lift-tuned.safetensors"
 UNSEEN = """extends = "arm-lift"
@@ -68,18 +68,18 @@ def _over_ros2(task, policy):
     return json.loads(run(ROOT / "tools/ros/run", "python", "-c", code, PYTHONPATH=str(ROOT)))
 
 
-def _count(runs, robots):
+def _count(runs, robots, episodes=EPISODES):
     stops = [own["stop_reason"] for own in runs if own["stop_reason"]]
     late, steps = (sum(own[key] for own in runs) for key in ("late_steps", "steps"))
     return (
-        f"{robots['successes']} of {EPISODES}, where {len(stops)} safety stops count as failures "
+        f"{robots['successes']} of {episodes}, where {len(stops)} safety stops count as failures "
         f"({late} of {steps:,} steps late; slipped {robots['slipped']:.1f} s; stops: {stops})"
     )
 
 
-def _simulated(policy, task):
-    found = command("eval", policy, "--task", task, "--episodes", EPISODES)[0]
-    return f"{round(EPISODES * found['success_rate'])} of {EPISODES}"
+def _simulated(policy, task, episodes=EPISODES):
+    found = command("eval", policy, "--task", task, "--episodes", episodes)[0]
+    return f"{round(episodes * found['success_rate'])} of {episodes}"
 
 
 def varied_policy() -> Figures:
@@ -102,6 +102,12 @@ def rosbridge() -> Figures:
     """On the starts of `eval`."""
     yield "arm-lift: eval", _simulated(TUNED, "arm-lift")
     yield "over rosbridge", _count(*rehearse("arm-lift", TUNED, None, EPISODES))
+
+
+def plain() -> Figures:
+    """The policy of `pixels.lift`, which has met no randomisation."""
+    yield "cloned on arm-lift: eval", _simulated(PLAIN, "arm-lift", FEW)
+    yield "over rosbridge", _count(*rehearse("arm-lift", PLAIN, None, FEW), FEW)
 
 
 def native() -> Figures:
@@ -140,4 +146,4 @@ def long_run(minutes=10) -> Figures:
     yield "resident memory in each tenth of the run, MB", ", ".join(tenths)
 
 
-PARTS = (varied_policy, tuned_policy, rosbridge, native, unseen, long_run)
+PARTS = (varied_policy, tuned_policy, rosbridge, plain, native, unseen, long_run)
