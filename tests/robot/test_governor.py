@@ -85,7 +85,7 @@ def test_an_arm_that_rests_from_full_speed_still_has_its_lag_to_catch_up():
 def test_the_target_brakes_to_rest_exactly_at_the_edge_of_the_workspace():
     arm = governor(limits={"acceleration": (0.5, 5.0)})
     executed = [arm.obey(DOWN, arm.target, step / 20)[2] for step in range(60)]
-    assert arm.target[2] == pytest.approx(-0.01)
+    assert arm.target[2] == pytest.approx(0.015)
     assert (min(executed), executed[-1]) == pytest.approx((-1, 0))
 
 

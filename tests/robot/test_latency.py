@@ -10,7 +10,7 @@ from imitate.robot.driving.governor import BreachError
 from imitate.robot.driving.homing import go_home
 from imitate.robot.driving.latency import Latency
 from imitate.robot.profile import find_profile
-from tests.robot.lockstep import WORLD, Simulated
+from tests.robot.lockstep import WORLD, Simulated, with_arm
 from tests.robot.plugging import plug  # noqa: F401
 from tests.robot.test_governor import DOWN, HOME, governor
 
@@ -18,9 +18,9 @@ SIM_ARM = find_profile("sim-arm")
 
 
 @contextmanager
-def homed(delay):
+def homed(delay, profile=SIM_ARM):
     wire = Simulated("arm-reach", delay=delay)
-    with closing(wire.robot), wire.engaged(SIM_ARM, {}) as robot:
+    with closing(wire.robot), wire.engaged(profile, {}) as robot:
         go_home(robot.guard, SIM_ARM.rate)
         yield wire, robot
     assert robot.guard.reason is None
@@ -42,15 +42,22 @@ def test_a_late_arm_goes_as_far_as_its_actions_say(delay):
 
 
 def test_a_late_arm_settles_to_press_no_harder_than_a_prompt_one():
-    forces = []
+    forces, into_the_table = [], with_arm(SIM_ARM, {"workspace_low": (0.2, -0.45, -0.01)})
     for delay in (0, 0.1):
-        with homed(delay) as (wire, robot):
+        with homed(delay, into_the_table) as (wire, robot):
             move(robot, DOWN, 17)
             move(robot, DOWN / 10, 50)
             forces.append(np.linalg.norm(wire.truth("force"), axis=1))
     prompt, late = forces
     assert 50 < late[-20:].max() < 1.05 * prompt[-20:].max()
     assert late.max() < 150
+
+
+def test_a_late_arm_at_full_speed_is_braked_above_the_table():
+    with homed(0.1) as (wire, robot):
+        move(robot, DOWN, 30)
+        assert wire.truth("ee_pose")[-1, 2] < 0.02
+        assert np.linalg.norm(wire.truth("force"), axis=1).max() < 20
 
 
 def test_an_arm_that_is_blocked_on_its_way_home_does_not_pass_for_late():
