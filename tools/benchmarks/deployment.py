@@ -31,6 +31,12 @@ light = { azimuth = 100, elevation = 45, strength = 0.75, blue = 0.9 }
 camera_offsets.wrist = { x = 0.004, y = -0.003, rx = 1.5, rz = -1 }
 camera_offsets.front = { x = -0.015, z = 0.01, ry = 1.5 }
 """
+QUICK = """extends = "sim-arm"
+rate = 50
+# Long after its task is done the policy wanders, so it is kept to where it can go home from.
+arms.arm.limits.workspace_low = [0.31, -0.22, 0.015]
+arms.arm.limits.workspace_high = [0.73, 0.22, 0.39]
+"""
 
 
 def _begin(*words, **options):
@@ -126,7 +132,7 @@ def long_run(minutes=10) -> Figures:
     header, tensors = read_policy(VARIED)
     policy = Path("quick.safetensors")
     write_policy(policy, replace(header, spec=replace(header.spec, rate=50)), tensors)
-    Path("quick.toml").write_text('extends = "sim-arm"\nrate = 50\n')
+    Path("quick.toml").write_text(QUICK)
     Path("long.toml").write_text('extends = "arm-lift"\nhorizon = 400\n')
     megabytes = []
 
