@@ -13,6 +13,8 @@ LETTING_GO = 1.5
 """The most seconds to wait for a gripper to reach its home."""
 NEAR = 0.1
 """Of its stroke."""
+OUT_OF_REACH = 0.02
+"""Metres by which a hand that is rising straight up falls behind."""
 POSTURE_SPEED, FARTHEST_POSTURE = 0.2, 0.5
 """Radians a second, and radians."""
 
@@ -57,6 +59,8 @@ def _travel(guard: Guard, arm: ArmDriver, waypoint: Array, rate: float) -> None:
     """On the way it measures how late the arm answers, which its leash then allows for."""
     governor, between = arm.governor, arm.governor.space.between
     goal = governor.bounded(np.where(np.isnan(waypoint), governor.target, waypoint))
+    # An arm at full stretch has to draw in before it can go any higher.
+    is_clearance = arm.settings.is_cartesian and np.isnan(waypoint[:2]).all()
     arrived, last, then = False, None, 0.0
     while not arrived:
         with guard.commanding() as (seen, now):
@@ -65,6 +69,8 @@ def _travel(guard: Guard, arm: ArmDriver, waypoint: Array, rate: float) -> None:
                 behind = between(place, governor.target)
                 arm.latency.note(governor.step, between(last, place), behind, now - then)
                 governor.allow_for(arm.latency.seconds)
+            if is_clearance and governor.lead(place, now)[2] > OUT_OF_REACH:
+                return
             arrived = governor.approach(goal, place, now, arm.settings.home_speed)
             arm.send()
         last, then = place, now
