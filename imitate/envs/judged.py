@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from imitate.core.env import Env, Outcome, Snapshot, UnstableError
+from imitate.core.env import Env, Outcome, UnstableError
 from imitate.core.errors import InputError, unknown
 from imitate.core.plugins import Plugins
 from imitate.core.spec import Array, Arrays
@@ -68,9 +68,6 @@ class Judged(Observing):
         """Hindsight must not pay the task's reward in place of the user's."""
         is_replaced = name == "goal_rewards" and self._reward is not None
         return getattr(self._reward if is_replaced else self.env, name)
-
-    def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
-        return snapshot.observations
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
         try:

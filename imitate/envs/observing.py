@@ -1,6 +1,5 @@
-"""The base of Env wrappers that change only what is observed."""
+"""The base of Env wrappers, which may change what is observed."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,16 +8,16 @@ from imitate.core.env import Env, Outcome, Snapshot, Start, UnstableError
 from imitate.core.spec import Array, Arrays, Feature
 
 
-class Observing(ABC):
+class Observing:
     """`env` with other observations. Its saved states stay as they are."""
 
     def __init__(self, env: Env, observations: dict[str, Feature]) -> None:
         self.env = env
         self.spec, self.size = replace(env.spec, observations=observations), env.size
 
-    @abstractmethod
     def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
-        """The new observations of worlds that still stand as in `snapshot`."""
+        """The new observations of worlds that still stand as in `snapshot`. By default, its own."""
+        return snapshot.observations
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         return self._seen(worlds, self.env.reset(worlds, starts))

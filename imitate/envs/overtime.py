@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from imitate.core.actor import Actor
-from imitate.core.env import Env, Outcome, Snapshot
-from imitate.core.spec import Array, Arrays
+from imitate.core.env import Env, Outcome
+from imitate.core.spec import Array
 from imitate.envs.observing import Observing
 
 
@@ -23,9 +23,6 @@ class _Overtime(Observing):
     def __init__(self, env: Env, steps: int) -> None:
         super().__init__(env, env.spec.observations)
         self._steps = steps
-
-    def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
-        return snapshot.observations
 
     def step(self, worlds: Array, actions: Array) -> Outcome:
         outcome = self.env.step(worlds, actions)

@@ -154,9 +154,6 @@ class _Stage(Observing):
         super().__init__(env, env.spec.observations)
         self._recordings = recordings
 
-    def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
-        return snapshot.observations
-
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         return super().reset(worlds, [self._recordings[start.seed].start for start in starts])
 

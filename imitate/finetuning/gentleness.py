@@ -7,7 +7,7 @@ import numpy as np
 
 from imitate.core.env import Env, Outcome, Snapshot, Start
 from imitate.core.episode import Episode
-from imitate.core.spec import Array, Arrays
+from imitate.core.spec import Array
 from imitate.envs.observing import Observing
 
 FORCE = "force"
@@ -32,9 +32,6 @@ class _Gentle(Observing):
     def __init__(self, env: Env, allowed: float) -> None:
         super().__init__(env, env.spec.observations)
         self._allowed, self._has_struck = allowed, np.zeros(env.size, bool)
-
-    def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
-        return snapshot.observations
 
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         self._has_struck[worlds] = False

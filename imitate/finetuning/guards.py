@@ -36,9 +36,6 @@ class Guarded(Observing):
         """So far."""
         return len(self._rewards) > FEW_REWARDS
 
-    def observe(self, worlds: Array, snapshot: Snapshot) -> Arrays:
-        return snapshot.observations
-
     def reset(self, worlds: Array, starts: Sequence[Start]) -> Snapshot:
         self._has_diverged[worlds] = False
         return self.env.reset(worlds, starts)
